@@ -1,0 +1,57 @@
+import { Command, currentTask, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
+import type { Message, MessageLike, Usage } from "../messages/message.js";
+import { toMessages } from "../messages/reducer.js";
+import { type ChatModel, callModel, splitSystem } from "../models/model.js";
+import { describeTools, type Toolkit } from "../tools/tool.js";
+import { needsRepair, repairCalls } from "./repair.js";
+import { type View, viewOf } from "./view.js";
+
+/** The fields that the `agent` node reads. Only `messages` is needed; features bring the others. */
+export interface AgentState {
+  readonly messages: readonly Message[];
+  /** Parts of the system prompt that features load at the start of a user's turn. */
+  readonly sections?: Readonly<Record<string, string>>;
+  readonly view?: View;
+  readonly usage?: Usage;
+}
+
+type Prompted = string | readonly MessageLike[];
+
+export interface AgentNodeOptions {
+  model: ChatModel;
+  tools?: Toolkit;
+  /** The system prompt, or a function that gives it or the whole list of messages to send. */
+  system?: string | { make(state: AgentState, config: NodeConfig): Prompted | Promise<Prompted> }["make"];
+  /** Where to go if the provider says that the context is too long. */
+  onOverflow?: string;
+  /** Whether a later node may pause, which takes a checkpointer. */
+  pauses?: boolean;
+}
+
+/** The node that shows the model the conversation and appends its reply. */
+export function agentNode({ model, tools = [], system = "", onOverflow, pauses }: AgentNodeOptions) {
+  return async function agent(start: AgentState, config: NodeConfig) {
+    if (pauses && !currentTask()?.durable) {
+      throw new InvalidOptionError(
+        "This agent pauses for approval, which needs a checkpointer. Pass checkpointer: new MemorySaver().",
+      );
+    }
+    // In a graph without a `repair` node, calls left open by an abandoned run are settled here.
+    const repairs = needsRepair(start) ? repairCalls(start) : [];
+    const state = repairs.reduce<AgentState>(
+      (before, { update }) => Object(currentTask()?.preview({ ...before }, update) ?? before),
+      start,
+    );
+    const prompt = typeof system === "string" ? system : await system(state, config);
+    const shown = typeof prompt === "string" ? splitSystem(viewOf(state), prompt) : splitSystem(toMessages(prompt));
+    if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
+    try {
+      const reply = await callModel(model, { ...shown, ...(await describeTools(tools)) });
+      const update = state.usage && reply.usage ? { messages: reply, usage: reply.usage } : { messages: reply };
+      return repairs.length > 0 ? [...repairs, new Command({ update })] : update;
+    } catch (error) {
+      if (!onOverflow || Object(error).code !== "CONTEXT_OVERFLOW") throw error;
+      return [...repairs, new Command({ update: { view: { overflowed: true } }, goto: onOverflow })];
+    }
+  };
+}

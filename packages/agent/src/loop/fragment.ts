@@ -1,0 +1,78 @@
+import {
+  checkOptions,
+  InvalidOptionError,
+  isRecord,
+  type Spec,
+  type StateGraph,
+  type StateSchema,
+} from "glassgraph/graph";
+import type { MessagesAnnotation } from "../messages/reducer.js";
+import type { ChatModel } from "../models/model.js";
+import type { Toolkit } from "../tools/tool.js";
+import type { ToolNode, ToolNodeOptions } from "../tools/tool-node.js";
+import type { DispatchTable } from "./routers.js";
+
+/** A feature of an agent: what it adds to the state, the prompt and the tools, and the nodes that it wires in. */
+export interface Fragment {
+  name: string;
+  /** Fields that the agent's result shows. */
+  state?: Spec;
+  /** Fields that are saved like any other, but left out of the result. */
+  privateState?: Spec;
+  tools?: Toolkit;
+  /** A section of the system prompt. One that changes between turns goes in the state's `sections`. */
+  prompt?: string;
+  /** The nodes that run its tools, which `wire` adds. A tool not listed here runs in `tools`. */
+  dispatch?: DispatchTable;
+  /** The node that `agent` goes to when the provider says that the context is too long. */
+  onOverflow?: string;
+  /** It may pause the run, so without a checkpointer the agent fails before its first model call. */
+  pauses?: boolean;
+  /** Adds nodes and edges, with the same calls that any graph is built with. */
+  wire?(graph: AgentBuilder, loop: Loop): void;
+}
+
+/** The agent that a fragment is being wired into. */
+export interface Loop {
+  model: ChatModel;
+  /** The caller's own tools and prompt, without those of the fragments. */
+  tools?: Toolkit;
+  systemPrompt?: unknown;
+  allTools: Toolkit;
+  fragments: readonly Fragment[];
+  contextSchema?: StateSchema;
+  /** A node that runs the calls which the dispatch table sends to `name`. */
+  toolNode(name: string, options?: ToolNodeOptions): ToolNode;
+}
+
+type Known = typeof MessagesAnnotation;
+
+/** An agent's state: its messages, and whatever its fragments add. */
+export interface AgentSchema<State = Record<string, unknown>> {
+  readonly spec: Spec;
+  readonly State: Known["State"] & State;
+  readonly Update: Known["Update"] & Record<string, unknown>;
+}
+
+export type AgentBuilder<State = Record<string, unknown>> = StateGraph<AgentSchema<State>>;
+
+export function checkFragment(fragment: Fragment): void {
+  const hook = Object.keys(Object(fragment)).find((key) => /^(wrap|before|after)[A-Z]/.test(key));
+  if (hook || !isRecord(fragment) || typeof fragment.name !== "string") {
+    const why = hook ? `There are no hooks such as ${hook}` : "Each item of middleware is a fragment with a name";
+    throw new InvalidOptionError(
+      `${why}. A fragment adds a node: { name, wire(graph) { graph.addNode(…).insertBefore("agent", …) } }.`,
+    );
+  }
+  checkOptions(`The fragment "${fragment.name}"`, fragment, [
+    "name",
+    "state",
+    "privateState",
+    "tools",
+    "prompt",
+    "dispatch",
+    "onOverflow",
+    "pauses",
+    "wire",
+  ]);
+}

@@ -1,0 +1,82 @@
+import { Annotation, END, InvalidOptionError, type Spec, START, StateGraph } from "glassgraph/graph";
+import { MessagesAnnotation } from "../messages/reducer.js";
+import type { ChatModel } from "../models/model.js";
+import { type Toolkit, toolsByName } from "../tools/tool.js";
+import { ToolNode } from "../tools/tool-node.js";
+import { type AgentNodeOptions, agentNode } from "./agent-node.js";
+import { type AgentBuilder, checkFragment, type Fragment, type Loop } from "./fragment.js";
+import { afterAgent, afterResults, callsFor, type DispatchTable, dispatchBy, nodesOf } from "./routers.js";
+
+export interface LoopOptions {
+  model: ChatModel;
+  tools?: Toolkit;
+  systemPrompt?: AgentNodeOptions["system"];
+  fragments?: readonly Fragment[];
+  handleToolErrors?: boolean;
+  contextSchema?: Loop["contextSchema"];
+}
+
+/**
+ * The agent loop, which every prebuilt agent is:
+ *
+ *     START → agent → dispatch → tools (and the fragments' own nodes) → join → agent … → END
+ *
+ * `dispatch` and `join` are junctions. They take no step, and exist so that a node can be put before them.
+ */
+export function buildLoop(options: LoopOptions): AgentBuilder {
+  const { model, fragments = [], handleToolErrors, contextSchema } = options;
+  checkFragments(fragments);
+  const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
+  const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
+  const system = withSections(options.systemPrompt, fragments);
+  const onOverflow = fragments.find((fragment) => fragment.onOverflow)?.onOverflow;
+  const pauses = fragments.some((fragment) => fragment.pauses);
+  const direct = [...toolsByName(tools).values()].filter((tool) => tool.returnDirect).map((tool) => tool.name);
+  const loop: Loop = {
+    ...options,
+    fragments,
+    allTools: tools,
+    toolNode: (name, more) => new ToolNode(tools, { handleToolErrors, only: callsFor(table, name), ...more }),
+  };
+
+  const shown: Spec = Object.assign({}, MessagesAnnotation.spec, ...fragments.map((fragment) => fragment.state));
+  const all: Spec = Object.assign({}, shown, ...fragments.map((fragment) => fragment.privateState));
+  const graph = new StateGraph(Annotation.Root(all), { output: Annotation.Root(shown), contextSchema }) as AgentBuilder;
+  graph.addNode("agent", agentNode({ model, tools, system, onOverflow, pauses }), {
+    ends: onOverflow ? [onOverflow] : [],
+  });
+  graph.addJunction("dispatch");
+  graph.addNode("tools", loop.toolNode("tools"));
+  graph.addJunction("join", { defer: true });
+
+  graph.addEdge(START, "agent");
+  graph.addConditionalEdges("agent", afterAgent, ["dispatch", END]);
+  graph.addConditionalEdges("dispatch", dispatchBy(table), nodesOf(table));
+  for (const node of nodesOf(table)) graph.addEdge(node, "join");
+  if (direct.length > 0) graph.addConditionalEdges("join", afterResults(direct), ["agent", END]);
+  else graph.addEdge("join", "agent");
+
+  for (const fragment of fragments) fragment.wire?.(graph, loop);
+  return graph;
+}
+
+function checkFragments(fragments: readonly Fragment[]): void {
+  const names = new Set<string>();
+  for (const fragment of fragments) {
+    checkFragment(fragment);
+    if (names.has(fragment.name)) throw new InvalidOptionError(`Two fragments are named "${fragment.name}". Keep one.`);
+    names.add(fragment.name);
+  }
+}
+
+function withSections(
+  prompt: LoopOptions["systemPrompt"],
+  fragments: readonly Fragment[],
+): LoopOptions["systemPrompt"] {
+  const joined = (own?: string) => [own, ...fragments.map((fragment) => fragment.prompt)].filter(Boolean).join("\n\n");
+  if (typeof prompt !== "function") return joined(prompt);
+  return async (state, config) => {
+    const made = await prompt(state, config);
+    return typeof made === "string" ? joined(made) : [...made, { role: "system", content: joined() }];
+  };
+}

@@ -1,0 +1,47 @@
+import { type AbandonedEffect, abandonedEffects, Command } from "glassgraph/graph";
+import type { ToolCall } from "../messages/message.js";
+import { RemoveMessage } from "../messages/reducer.js";
+import { lastTurn, openCalls } from "../messages/turn.js";
+import { type CallOutcome, commandOf, resultOf, UNKNOWN_OUTCOME } from "../tools/call.js";
+import type { MessagesState } from "../tools/tool-node.js";
+
+/** Whether the model's latest reply still has calls without a result. */
+export function needsRepair({ messages }: MessagesState): boolean {
+  return openCalls(messages).length > 0;
+}
+
+/** Gives each open call the truth from the journal: its result and update if it finished, else what is known. */
+export function repairCalls({ messages }: MessagesState): Command[] {
+  const turn = lastTurn(messages);
+  if (!turn) return [];
+  const effects = abandonedEffects().filter(({ kind }) => kind === "tool");
+  const outcomes = openCalls(messages).map((call) =>
+    outcomeOf(
+      call,
+      effects.findLast(({ key }) => key === call.id),
+    ),
+  );
+  const results = [...turn.results, ...outcomes.map(({ message }) => message)];
+  const order = turn.reply.tool_calls.map(({ id }) => id);
+  results.sort((a, b) => order.indexOf(a.tool_call_id) - order.indexOf(b.tool_call_id));
+
+  // Results must come straight after their calls, so whatever was said since moves behind them.
+  const since = messages.slice(turn.place + 1);
+  const reordered = [
+    ...since.map(({ id }) => new RemoveMessage({ id })),
+    ...results,
+    ...since.filter(({ role }) => role !== "tool"),
+  ];
+  const updates = outcomes.flatMap((outcome) => (outcome.command?.toParent ? [] : (commandOf(outcome)?.update ?? [])));
+  return [{ messages: reordered }, ...updates].map((update) => new Command({ update }));
+}
+
+function outcomeOf(call: ToolCall, effect: AbandonedEffect | undefined): CallOutcome {
+  if (effect?.status === "done") return effect.result as CallOutcome;
+  const truth = !effect
+    ? "This call did not run: a new message arrived first."
+    : effect.status === "running"
+      ? UNKNOWN_OUTCOME
+      : "This call did not finish: it had paused or failed when a new message arrived. It may have done part of its work.";
+  return { message: resultOf(call, `Error: ${truth}`, "error") };
+}

@@ -1,0 +1,99 @@
+import { Annotation, appendItems, InvalidUpdateError, isRecord, type Lineage, lineageOf } from "glassgraph/graph";
+import { type Message, type MessageLike, toMessage } from "./message.js";
+
+/** As the id of a `RemoveMessage`, removes every message before it. */
+export const REMOVE_ALL_MESSAGES = "__remove_all__";
+
+/** In an update to `messages`, deletes the message with this id. */
+export interface RemoveMessage {
+  role: "remove";
+  id: string;
+}
+
+function buildRemoval({ id }: { id: string }): RemoveMessage {
+  return { role: "remove", id };
+}
+
+export const RemoveMessage = buildRemoval as typeof buildRemoval & (new (fields: { id: string }) => RemoveMessage);
+
+type Change = Message | RemoveMessage;
+export type MessagesUpdate = MessageLike | RemoveMessage | readonly (MessageLike | RemoveMessage)[];
+
+/** Appends messages. One with a known id replaces the old one in place, and a `RemoveMessage` deletes. */
+export function messagesStateReducer(current: readonly Message[], update: MessagesUpdate): Message[] {
+  const changes = toChanges(update);
+  const { places } = indexOf(current);
+  const isNew = (change: Change): change is Message =>
+    change.role !== "remove" && (places.get(change.id) ?? Infinity) >= current.length;
+  const distinct = changes.length < 2 || new Set(changes.map(({ id }) => id)).size === changes.length;
+  return distinct && changes.every(isNew) ? appendItems(current, changes) : rewrite(current, changes);
+}
+
+function rewrite(current: readonly Message[], changes: readonly Change[]): Message[] {
+  const messages = new Map(current.map(toMessage).map((message) => [message.id, message]));
+  const known = new Set(messages.keys());
+  for (const change of changes) {
+    if (change.role !== "remove") messages.set(change.id, change);
+    else if (change.id === REMOVE_ALL_MESSAGES) messages.clear();
+    else if (!messages.delete(change.id) && !known.has(change.id)) {
+      throw new InvalidUpdateError(`RemoveMessage names "${change.id}", but no message has that id.`);
+    }
+  }
+  return [...messages.values()];
+}
+
+function toChanges(update: MessagesUpdate): Change[] {
+  const items: readonly unknown[] = Array.isArray(update) && !isPair(update) ? update : [update];
+  return items.map((item) =>
+    isRecord(item) && item.role === "remove" ? (item as Change & typeof item) : toMessage(item as MessageLike),
+  );
+}
+
+/** Tells `["user", "Hello"]` from a list of two texts. */
+const isPair = (list: readonly unknown[]) =>
+  list.length === 2 && typeof list[0] === "string" && /^(system|user|human|assistant|ai)$/.test(list[0]);
+
+/** Whole messages from one or many, in any way of writing them. */
+export function toMessages(input: MessageLike | readonly MessageLike[]): Message[] {
+  return (Array.isArray(input) && !isPair(input) ? input : [input]).map(toMessage);
+}
+
+interface MessageIndex {
+  /** Each id's place. A place past a list's end belongs to a later version of that list. */
+  places: Map<string, number>;
+  /** The places of the system messages. */
+  system: number[];
+  /** The first place that holds something other than a whole message. */
+  firstLoose: number;
+  length: number;
+}
+
+const indexes = new WeakMap<Lineage<unknown>, MessageIndex>();
+
+/** What is known of a sealed list of messages. It grows with the list, so no step reads the whole history. */
+export function indexOf(messages: readonly Message[]): MessageIndex {
+  const lineage = lineageOf(messages);
+  const index: MessageIndex = indexes.get(lineage) ?? {
+    places: new Map(),
+    system: [],
+    firstLoose: Infinity,
+    length: 0,
+  };
+  if (index.length === 0) indexes.set(lineage, index);
+  for (; index.length < messages.length; index.length++) {
+    const message = lineage.items[index.length] as Message;
+    if (toMessage(message) !== message) index.firstLoose = Math.min(index.firstLoose, index.length);
+    else if (message.role === "system") index.system.push(index.length);
+    index.places.set(message.id, index.length);
+  }
+  return index;
+}
+
+/** A state with one field, `messages`. Spread its `spec` to add others. */
+export const MessagesAnnotation = Annotation.Root({
+  messages: Annotation<Message[], MessagesUpdate>({
+    reducer: messagesStateReducer,
+    default: () => [],
+    parse: toChanges,
+  }),
+});

@@ -1,0 +1,124 @@
+import { currentTask, effect } from "glassgraph/graph";
+import { type AIMessage, type Message, newId, type ToolCall, toMessage } from "../messages/message.js";
+import { indexOf, toMessages } from "../messages/reducer.js";
+
+/** A tool as a model is told of it. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema whose root is an object. */
+  parameters: Record<string, unknown>;
+}
+
+/** A tool that the provider runs itself, such as web search, in that provider's own form. */
+export interface ProviderTool {
+  type: string;
+  [key: string]: unknown;
+}
+
+/** All that a model is shown. The journal records exactly this. */
+export interface ModelRequest {
+  system: string;
+  /** Holds no system message. */
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  providerTools?: readonly ProviderTool[];
+}
+
+/** A piece of a reply that is still being written. */
+export interface ModelDelta {
+  content?: string;
+  reasoning?: string;
+  /** The stream broke and the reply starts over, so what came before is void. */
+  restart?: true;
+}
+
+export interface GenerateOptions {
+  signal?: AbortSignal;
+  /** False asks for the reply in one piece. */
+  stream: boolean;
+  /** Await these two: that is how a slow reader slows the stream. */
+  onDelta?: (delta: ModelDelta) => void | Promise<void>;
+  onEvent?: (providerEvent: unknown) => void | Promise<void>;
+}
+
+export interface Reply extends Partial<Omit<AIMessage, "id" | "role" | "tool_calls">> {
+  tool_calls?: readonly (Partial<ToolCall> & Pick<ToolCall, "name">)[];
+}
+
+/** Any object like this is a model. */
+export interface ChatModel {
+  /** The provider's name for it. */
+  readonly model?: string;
+  readonly provider?: string;
+  /** In tokens. Without it, the window counts as unlimited. */
+  readonly contextWindow?: number;
+  readonly maxOutputTokens?: number;
+  /** The settings that shape a reply. They are recorded, so they hold no credentials. */
+  readonly params?: Readonly<Record<string, unknown>>;
+  generate(request: ModelRequest, options: GenerateOptions): Promise<Reply>;
+}
+
+export interface CallOptions extends Partial<GenerateOptions> {
+  /** The effect's name in the journal. Default `"model"`. */
+  name?: string;
+  /** Keeps the reply out of the graph's streams, as for a summary. */
+  silent?: boolean;
+}
+
+/** Asks a model. Inside a graph the call is a recorded effect, and its tokens reach the `messages` stream. */
+export function callModel(model: ChatModel, request: ModelRequest, options: CallOptions = {}): Promise<AIMessage> {
+  const input = {
+    provider: model.provider ?? "",
+    model: model.model ?? "",
+    params: model.params ?? NO_PARAMS,
+    ...request,
+  };
+  return effect({ kind: "model", name: options.name ?? "model", input, perAttempt: true }, () =>
+    generate(model, request, options),
+  );
+}
+
+const NO_PARAMS = {};
+
+async function generate(model: ChatModel, request: ModelRequest, options: CallOptions): Promise<AIMessage> {
+  const task = currentTask();
+  const id = newId("msg");
+  const shows = !options.silent && task?.wants("messages");
+  let shown = false;
+  const onDelta = async (delta: ModelDelta) => {
+    shown = true;
+    const chunk = { id, role: "assistant", content: "", ...delta };
+    if (shows) await task?.show(chunk);
+    await options.onDelta?.(delta);
+  };
+  const relays = !options.silent && task?.wants("provider");
+  const own = options.signal;
+  const reply = await model.generate(request, {
+    signal: own && task ? AbortSignal.any([own, task.config.signal]) : (own ?? task?.config.signal),
+    stream: options.stream ?? task?.config.configurable.stream !== false,
+    onDelta: shows || options.onDelta ? onDelta : undefined,
+    onEvent: relays ? (event) => task?.emit("provider", { event, namespace: task.namespace }) : options.onEvent,
+  });
+  const message = toMessage({ ...reply, id, role: "assistant" }) as AIMessage;
+  // The text has been shown already. What only the whole reply has, such as its calls, follows it.
+  if (shows && shown) await task?.show(closingChunk(message));
+  return message;
+}
+
+export function closingChunk({ reasoning: _, provider: __, ...message }: AIMessage): AIMessage {
+  return { ...message, content: "" };
+}
+
+/** Parts a transcript into the text of its system messages, after `prompt`, and the rest. */
+export function splitSystem(transcript: readonly Message[], prompt = ""): Pick<ModelRequest, "system" | "messages"> {
+  const index = Object.isFrozen(transcript) ? indexOf(transcript) : undefined;
+  const plain = index && Math.min(index.firstLoose, index.system[0] ?? Infinity) >= transcript.length;
+  if (plain) return { system: prompt, messages: transcript };
+  const all = toMessages(transcript);
+  const texts = all.flatMap((message) => (message.role === "system" ? message.content : []));
+  return {
+    system: [prompt, ...texts].filter(Boolean).join("\n\n"),
+    messages: all.filter(({ role }) => role !== "system"),
+  };
+}

@@ -1,0 +1,187 @@
+import {
+  Command,
+  currentTask,
+  effect,
+  isControlFlow,
+  isRecord,
+  messageOf,
+  Overwrite,
+  Send,
+  suggest,
+} from "glassgraph/graph";
+import { type Content, isContentBlock, type ToolCall, ToolMessage } from "../messages/message.js";
+import { parseWith } from "./schema.js";
+import type { Tool, ToolRuntime } from "./tool.js";
+
+/** What came of one call. It is plain data, because the journal keeps it. */
+export interface CallOutcome {
+  message: ToolMessage;
+  /** The rest of a `Command` that the tool returned. */
+  command?: {
+    update: Record<string, unknown>;
+    overwrites: string[];
+    goto: (string | { node: string; args: unknown })[];
+    toParent: boolean;
+  };
+}
+
+export const UNKNOWN_OUTCOME =
+  "The outcome is unknown: the run was cut off while this call was in progress, and it was not repeated. Check whether it took effect before you try it again.";
+
+/** Takes one call from request to result. Unless `rethrow` is set, whatever goes wrong is an error result. */
+export async function runCall(
+  call: ToolCall,
+  tools: ReadonlyMap<string, Tool>,
+  runtime: ToolRuntime,
+  rethrow: boolean,
+): Promise<CallOutcome> {
+  const task = currentTask();
+  const about = task?.wants("tools") ? { toolCallId: call.id, name: call.name } : undefined;
+  if (about) task?.emit("tools", { event: "on_tool_start", ...about, input: call.args });
+
+  const prepared = await prepare(call, tools);
+  if (typeof prepared === "string" && rethrow) throw new Error(prepared);
+  const outcome =
+    typeof prepared === "string" ? failed(call, prepared) : await execute(call, prepared, runtime, rethrow);
+
+  const { status, content } = outcome.message;
+  if (about)
+    task?.emit(
+      "tools",
+      status === "error"
+        ? { event: "on_tool_error", ...about, error: content }
+        : { event: "on_tool_end", ...about, output: content },
+    );
+  return outcome;
+}
+
+interface Prepared {
+  tool: Tool;
+  args: unknown;
+}
+
+/** The tool and its checked arguments, or why the call cannot run. */
+async function prepare(
+  { name, args, invalid }: ToolCall,
+  tools: ReadonlyMap<string, Tool>,
+): Promise<Prepared | string> {
+  const tool = tools.get(name);
+  if (invalid) return `${name} did not run. ${invalid}`;
+  if (!tool) return `There is no tool "${name}". ${suggest(name, tools.keys())}`;
+  const parsed = await parseWith(tool.schema, args).catch((error) => ({ problem: messageOf(error) }));
+  return "value" in parsed ? { tool, args: parsed.value } : `Invalid arguments for ${name}: ${parsed.problem}`;
+}
+
+function execute(
+  call: ToolCall,
+  { tool, args }: Prepared,
+  runtime: ToolRuntime,
+  rethrow: boolean,
+): Promise<CallOutcome> {
+  const { idempotent, delegates, timeoutMs } = tool;
+  const once = !idempotent && !delegates;
+  const ifUnknown = () => failed(call, UNKNOWN_OUTCOME);
+  return effect(
+    { kind: "tool", name: call.name, key: call.id, input: call.args, once, delegates, ifUnknown },
+    async () => {
+      try {
+        return finish(call, await (timeoutMs ? runWithin(timeoutMs, tool, args, runtime) : tool.run(args, runtime)));
+      } catch (error) {
+        if (rethrow || isControlFlow(error) || runtime.signal.aborted) throw error;
+        return failed(call, messageOf(error));
+      }
+    },
+  );
+}
+
+async function runWithin(ms: number, tool: Tool, args: unknown, runtime: ToolRuntime): Promise<unknown> {
+  const clock = new AbortController();
+  const late = new Promise((_, reject) => clock.signal.addEventListener("abort", () => reject(clock.signal.reason)));
+  const timer = setTimeout(
+    () => clock.abort(new Error(`${tool.name} timed out after ${ms} ms. It may have done part of its work.`)),
+    Math.min(ms, 2 ** 31 - 1),
+  );
+  try {
+    return await Promise.race([
+      late,
+      tool.run(args, { ...runtime, signal: AbortSignal.any([runtime.signal, clock.signal]) }),
+    ]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Turns whatever the tool returned into exactly one result. */
+function finish(call: ToolCall, returned: unknown): CallOutcome {
+  if (returned instanceof Command) return finishCommand(call, returned);
+  if (returned instanceof ToolMessage) return { message: { ...returned, tool_call_id: call.id, name: call.name } };
+  return { message: resultOf(call, toContent(returned)) };
+}
+
+function toContent(value: unknown): Content {
+  if (typeof value === "string") return value;
+  if (Array.isArray(value) && value.length > 0 && value.every(isContentBlock)) return value;
+  const readable = (_: string, item: unknown) =>
+    typeof item === "bigint"
+      ? String(item)
+      : item instanceof Map || item instanceof Set
+        ? [...item]
+        : item instanceof Error
+          ? item.message
+          : item;
+  return JSON.stringify(value, readable) ?? "";
+}
+
+function finishCommand(call: ToolCall, { update = {}, goto, graph }: Command): CallOutcome {
+  if (!isRecord(update)) throw new Error("The update of a tool's Command must be an object of state keys.");
+  const written = update.messages instanceof Overwrite ? [] : [update.messages ?? []].flat();
+  const own = written.find((message) => isRecord(message) && message.tool_call_id === call.id);
+  const toParent = graph === Command.PARENT;
+  const { messages: _, ...rest } = update;
+  const others = written.filter((message) => message !== own);
+  const entries = Object.entries(!own || toParent ? update : others.length > 0 ? { ...rest, messages: others } : rest);
+  return {
+    message: own ? new ToolMessage({ name: call.name, ...(own as ToolMessage) }) : resultOf(call, "Done."),
+    command: {
+      update: Object.fromEntries(
+        entries.map(([key, value]) => [key, value instanceof Overwrite ? value.value : value]),
+      ),
+      overwrites: entries.flatMap(([key, value]) => (value instanceof Overwrite ? key : [])),
+      goto: goto.map((target) => (target instanceof Send ? { ...target } : target)),
+      toParent,
+    },
+  };
+}
+
+/** The `Command` that a tool returned, less its own result. */
+export function commandOf({ command }: CallOutcome): Command | undefined {
+  if (!command) return undefined;
+  const overwritten = command.overwrites.map((key) => [key, new Overwrite(command.update[key])]);
+  return new Command({
+    update: { ...command.update, ...Object.fromEntries(overwritten) },
+    goto: command.goto.map((target) => (typeof target === "string" ? target : new Send(target.node, target.args))),
+    graph: command.toParent ? Command.PARENT : undefined,
+  });
+}
+
+/** The result of a call. */
+export function resultOf(
+  { id, name }: Pick<ToolCall, "id" | "name">,
+  content: Content,
+  status: ToolMessage["status"] = "success",
+): ToolMessage {
+  return new ToolMessage({ content, tool_call_id: id, name, status });
+}
+
+const LONGEST_ERROR = 4000;
+
+function failed(call: ToolCall, reason: string): CallOutcome {
+  const brief = reason.replace(/\n\s+at .*/g, "");
+  return {
+    message: resultOf(
+      call,
+      `Error: ${brief.length > LONGEST_ERROR ? `${brief.slice(0, LONGEST_ERROR)}…` : brief}`,
+      "error",
+    ),
+  };
+}

@@ -1,0 +1,58 @@
+import { describeIssues, InvalidOptionError, isRecord, isSchema, type Schema } from "glassgraph/graph";
+
+export type JsonSchema = Readonly<Record<string, unknown>>;
+
+/** zod 3, zod 4 or JSON Schema. */
+export type AnySchema<Value = unknown> = Schema<Value, unknown> | JsonSchema;
+export type ValueOf<S> = S extends Schema<infer Value, unknown> ? Value : Record<string, unknown>;
+
+export type Parsed<Value> = { value: Value; problem?: undefined } | { problem: string };
+
+/** The JSON Schema of what a schema accepts. Libraries load only for the schemas that need them. */
+export async function toJsonSchema(schema: AnySchema): Promise<Record<string, unknown>> {
+  const { $schema: _, ...json } = isSchema(schema) ? await convert(schema) : schema;
+  return JSON.parse(JSON.stringify(json));
+}
+
+async function convert(schema: Schema): Promise<JsonSchema> {
+  const standard = Reflect.get(schema["~standard"], "jsonSchema");
+  if (standard) return standard.input({ target: "draft-2020-12" });
+  if ("_zod" in schema) return (await import("zod")).toJSONSchema(schema as never, { io: "input" });
+  if ("_def" in schema)
+    return (await import("zod-to-json-schema")).zodToJsonSchema(schema as never, { $refStrategy: "root" });
+  throw new InvalidOptionError("This schema cannot be turned into JSON Schema. Use zod, or give JSON Schema itself.");
+}
+
+const validators = new WeakMap<object, import("@cfworker/json-schema").Validator>();
+
+/** Checks a value. Gives it as the schema parses it, or one line that names each fault by path. */
+export async function parseWith<Value>(schema: AnySchema<Value>, value: unknown): Promise<Parsed<Value>> {
+  if (isSchema(schema)) {
+    const result = await (schema as Schema<Value, unknown>)["~standard"].validate(value);
+    return result.issues ? { problem: describeIssues(result.issues) } : result;
+  }
+  let validator = validators.get(schema);
+  if (!validator) {
+    const { Validator } = await import("@cfworker/json-schema");
+    validator = new Validator(structuredClone(schema), "2020-12", false);
+    validators.set(schema, validator);
+  }
+  const filled = withDefaults(schema, value);
+  const { valid, errors } = validator.validate(filled);
+  if (valid) return { value: filled as Value };
+  const causes = errors.filter(({ keyword }) => !/^(properties|items|\$ref|false)$/.test(keyword));
+  const issues = (causes.length > 0 ? causes : errors).map(({ error, instanceLocation }) => {
+    return { message: error, path: instanceLocation.split("/").slice(1) };
+  });
+  return { problem: describeIssues(issues) };
+}
+
+/** The tool's own copy of its arguments, with the defaults of the properties that are absent. */
+function withDefaults(schema: unknown, value: unknown): unknown {
+  const { properties = {}, items } = Object(schema);
+  if (Array.isArray(value)) return value.map((item) => withDefaults(items, item));
+  if (!isRecord(value)) return value;
+  const defaults = Object.entries<JsonSchema>(properties).map(([key, property]) => [key, property.default]);
+  const given = Object.entries(value).map(([key, item]) => [key, withDefaults(properties[key], item)]);
+  return Object.fromEntries([...defaults, ...given].filter(([, item]) => item !== undefined));
+}

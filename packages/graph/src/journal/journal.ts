@@ -1,0 +1,163 @@
+import { NotFoundError } from "../errors.js";
+import type { Values } from "../state.js";
+import type { CheckpointEntry, EffectEntry, Entry, Failure, Pause, ResultEntry, StatusEntry } from "./entries.js";
+import { Frames } from "./frames.js";
+import { Version } from "./version.js";
+
+/** A checkpoint's entry with its links followed and its inherited parts filled in. */
+export interface Checkpoint {
+  readonly id: number;
+  readonly entry: CheckpointEntry;
+  readonly parent?: Checkpoint;
+  readonly state: Version;
+  /** `""` for the root graph. */
+  readonly ns: string;
+  readonly call?: Effect;
+  readonly shape?: string;
+  readonly branch?: string;
+  /** The latest checkpoint, on this branch, of each subgraph that keeps one namespace. */
+  readonly members?: Readonly<Record<string, number>>;
+}
+
+export interface Effect extends Omit<StatusEntry, "type" | "effect"> {
+  readonly entry: EffectEntry;
+  readonly input: Version;
+  /** For a subgraph's call: its latest checkpoint. */
+  head?: Checkpoint;
+}
+
+/** All that the journal knows of one task. */
+export interface TaskRecord {
+  readonly effects: Effect[];
+  answers?: Map<string, unknown>;
+  /** The key of the last answer taken, if nothing has been done with it since. */
+  untried?: string;
+  /** What it waited for when it last stopped, with the questions of its subgraphs. */
+  pauses?: readonly Pause[];
+  result?: ResultEntry;
+  error?: Failure;
+}
+
+/** One thread, read into memory and indexed. It needs none of the user's code. */
+export class Journal {
+  readonly entries: Entry[] = [];
+  readonly checkpoints = new Map<number, Checkpoint>();
+  readonly effects = new Map<number, Effect>();
+  /** The latest effect of each name. */
+  readonly lastEffects = new Map<string, Effect>();
+  readonly tasks = new Map<number, TaskRecord>();
+  /** The latest checkpoint of each namespace. */
+  readonly heads = new Map<string, Checkpoint>();
+  readonly frames = new Frames();
+  user?: string;
+  /** The last inbox item that has reached the state. */
+  inboxCursor = 0;
+  private lastId = 0;
+
+  constructor(
+    readonly threadId: string,
+    /** Changes when the stored thread is deleted or rewritten. */
+    readonly epoch = "",
+  ) {}
+
+  get head(): Checkpoint | undefined {
+    return this.heads.get("");
+  }
+
+  newId(): number {
+    return ++this.lastId;
+  }
+
+  checkpoint(id: number | string): Checkpoint {
+    const checkpoint = this.checkpoints.get(Number(id));
+    if (checkpoint) return checkpoint;
+    throw new NotFoundError(`The thread "${this.threadId}" has no checkpoint "${id}". getStateHistory lists them.`);
+  }
+
+  valuesAt(checkpoint: Checkpoint): Values {
+    return checkpoint.state.value as Values;
+  }
+
+  /** The questions that a checkpoint's tasks still wait on. An answer that only made its node throw can be given anew. */
+  pendingPauses(tasks: readonly { id: number }[]): Pause[] {
+    return tasks.flatMap(({ id }) => {
+      const record = this.tasks.get(id);
+      if (!record?.pauses || record.result?.routes) return [];
+      return record.pauses.filter(({ task, key }) => {
+        const asker = this.tasks.get(task);
+        return !asker?.answers?.has(key) || (asker.error && asker.untried === key);
+      });
+    });
+  }
+
+  /** Takes in stored frames, in order. */
+  load(frames: readonly string[]): void {
+    for (const frame of frames) for (const entry of this.frames.parse(frame)) this.apply(entry);
+  }
+
+  apply(entry: Entry): void {
+    this.entries.push(entry);
+    if (entry.type === "user") this.user = entry.user;
+    else if (entry.type === "checkpoint") this.applyCheckpoint(entry);
+    else if (entry.type === "status") this.applyStatus(entry);
+    else this.applyToTask(this.record(entry.task), entry);
+  }
+
+  private applyCheckpoint(entry: CheckpointEntry): void {
+    const parent = this.checkpoints.get(entry.parent ?? 0);
+    const base = this.checkpoints.get(entry.base ?? 0) ?? parent;
+    const checkpoint: Checkpoint = {
+      id: entry.id,
+      entry,
+      parent,
+      state: new Version(base?.state, entry.patch),
+      ns: entry.ns ?? parent?.ns ?? "",
+      call: entry.call ? this.effects.get(entry.call) : parent?.call,
+      shape: entry.shape ?? parent?.shape,
+      branch: entry.branch ?? parent?.branch,
+      members: entry.members ? { ...parent?.members, ...entry.members } : parent?.members,
+    };
+    this.checkpoints.set(entry.id, checkpoint);
+    this.heads.set(checkpoint.ns, checkpoint);
+    if (checkpoint.call) checkpoint.call.head = checkpoint;
+    this.inboxCursor = Math.max(this.inboxCursor, entry.inbox ?? 0);
+    this.lastId = entry.next.reduce((last, task) => Math.max(last, task.id), Math.max(this.lastId, entry.id));
+  }
+
+  private applyStatus({ effect: id, status, result, error, ms }: StatusEntry): void {
+    const effect = this.effects.get(id);
+    if (effect) Object.assign(effect, { status, result, error, ms });
+  }
+
+  private applyToTask(record: TaskRecord, entry: Extract<Entry, { task: number }>): void {
+    record.error = entry.type === "error" ? entry.error : undefined;
+    if (entry.type === "result") record.result = entry;
+    else if (entry.type === "pause") record.pauses = entry.pauses;
+    else if (entry.type === "answer") {
+      record.answers = (record.answers ?? new Map()).set(entry.key, entry.value);
+      record.untried = entry.key;
+    } else if (entry.type === "effect") {
+      const input = new Version(this.effects.get(entry.base ?? 0)?.input, entry.input);
+      const effect: Effect = { entry, input, status: "running" };
+      this.effects.set(entry.id, effect);
+      this.lastEffects.set(entry.name, effect);
+      record.effects.push(effect);
+      record.untried = undefined;
+      this.lastId = Math.max(this.lastId, entry.id);
+    } else {
+      for (const effect of record.effects) {
+        if (entry.retried && effect.entry.perAttempt) effect.status = "superseded";
+        else if (effect.status === "failed") effect.status = "open";
+      }
+    }
+  }
+
+  private record(task: number): TaskRecord {
+    let record = this.tasks.get(task);
+    if (!record) {
+      record = { effects: [] };
+      this.tasks.set(task, record);
+    }
+    return record;
+  }
+}

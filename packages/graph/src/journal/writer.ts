@@ -1,0 +1,92 @@
+import { LeaseLostError } from "../errors.js";
+import type { Lease, SaverDriver } from "./driver.js";
+import type { Entry } from "./entries.js";
+import type { Journal } from "./journal.js";
+
+/** The one writer of a thread, for as long as it holds the lease. */
+export class JournalWriter {
+  /** Called when nothing more can be written. */
+  onFailure?: (error: unknown) => void;
+  private writing: Promise<void> = Promise.resolve();
+  private queued?: { sync: boolean };
+  private state: "open" | "failed" | "closed" = "open";
+  private readonly heartbeat: NodeJS.Timeout;
+
+  constructor(
+    readonly journal: Journal,
+    private readonly driver: SaverDriver,
+    private readonly lease: Lease,
+    /** Told whether the journal in memory still equals the stored one. */
+    private readonly onClose: (sound: boolean) => void,
+  ) {
+    this.heartbeat = setInterval(() => this.renew(), lease.ttlMs / 4).unref();
+  }
+
+  /** Adds an entry to the journal in memory. The next `flush` stores it. */
+  add(entry: Entry): void {
+    if (this.state === "closed") throw new LeaseLostError("This run has ended, so it can record nothing more.");
+    this.journal.frames.add(entry);
+    this.journal.apply(entry);
+  }
+
+  /** Stores what was added. Callers in the same tick share one write, and one sync. */
+  flush(sync = false): Promise<void> {
+    if (this.queued) this.queued.sync ||= sync;
+    else {
+      const queued = { sync };
+      this.queued = queued;
+      this.writing = this.writing.then(() => this.write(queued.sync));
+    }
+    return this.writing;
+  }
+
+  /** Swaps the whole thread for `frames`. The writer is of no further use. */
+  async replace(frames: readonly string[]): Promise<void> {
+    this.state = "failed";
+    if (!(await this.driver.replace(this.journal.threadId, this.lease.token, frames))) throw this.lost();
+  }
+
+  /** Frees the thread. What was added but never flushed is dropped. */
+  async close(): Promise<void> {
+    if (this.state === "closed") return;
+    const failed = this.state === "failed";
+    this.state = "closed";
+    clearInterval(this.heartbeat);
+    const written = await this.writing.then(
+      () => true,
+      () => false,
+    );
+    try {
+      await this.driver.release(this.journal.threadId, this.lease.token);
+    } finally {
+      this.onClose(written && !failed && !this.journal.frames.dirty);
+    }
+  }
+
+  private async write(sync: boolean): Promise<void> {
+    this.queued = undefined;
+    const { threadId, frames } = this.journal;
+    if (!frames.dirty && !sync) return;
+    try {
+      if (!(await this.driver.append(threadId, this.lease.token, frames.count, frames.take(), sync))) throw this.lost();
+    } catch (error) {
+      this.onFailure?.(error);
+      throw error;
+    }
+  }
+
+  private async renew(): Promise<void> {
+    try {
+      const held = await this.driver.renew(this.journal.threadId, this.lease);
+      if (!held && this.state === "open") this.onFailure?.(this.lost());
+    } catch {
+      // The next beat tries again, and every write checks the lease anyway.
+    }
+  }
+
+  private lost(): LeaseLostError {
+    return new LeaseLostError(
+      `Another run took over the thread "${this.journal.threadId}" after this one's lease expired, so this one has stopped.`,
+    );
+  }
+}

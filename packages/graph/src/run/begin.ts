@@ -1,0 +1,127 @@
+import { Command, START } from "../control.js";
+import { InvalidGraphError, InvalidResumeError, InvalidUpdateError } from "../errors.js";
+import type { Checkpoint } from "../journal/journal.js";
+import { planStep, toRoute } from "../plan.js";
+import { validate } from "../schema.js";
+import { applyWrites, pick, startOfRun, toWrites, type Values, type Write, withDefaults } from "../state.js";
+import { isRecord } from "../values/path.js";
+import { adopt, describeType } from "../values/seal.js";
+import { announceCheckpoint, announceValues } from "./announce.js";
+import { matchAnswers } from "./interrupt.js";
+import { moveTo, type Position, positionAt } from "./position.js";
+import type { Run } from "./run.js";
+
+// Nothing here flushes, so an input or an answer that is refused leaves the thread as it was.
+
+const EMPTY: Values = adopt({});
+
+/** Where a root graph's call starts: with new input, or where the thread stopped. */
+export function begin(run: Run, input: unknown): Position {
+  const id = run.session.config.configurable?.checkpoint_id;
+  const from = id === undefined ? run.journal?.head : run.journal?.checkpoint(id);
+  if (from?.ns) throw new InvalidGraphError(`Checkpoint ${id} is inside a subgraph. Run from one of the root graph.`);
+  if (input instanceof Command) return obey(run, from, input);
+  if (input !== null && input !== undefined) return takeInput(run, from, input, from !== run.journal?.head);
+  if (!from) {
+    const why = run.journal ? `the thread "${run.journal.threadId}" is empty` : "the graph has no checkpointer";
+    throw new InvalidResumeError(`A null input goes on with a saved run, but ${why}. Pass an object to start one.`);
+  }
+  const at = from === run.journal?.head ? reopen(run, from) : fork(run, reopen(run, from));
+  announceValues(run, at.values);
+  return at;
+}
+
+/** New input abandons whatever was pending, and is the result of a task called `START`. */
+export function takeInput(run: Run, from: Checkpoint | undefined, input: unknown, forks = false): Position {
+  const task = { node: START, send: { args: checkInput(run, input) } };
+  const values = startOfRun(run, from ? (from.state.hold() as Values) : EMPTY);
+  // A subgraph is given its input again on every resume, so it need not store it.
+  const next = [run.caller ? { node: START } : task];
+  const at = moveTo(run, from, {
+    source: "input",
+    step: from ? from.entry.step + 1 : -1,
+    values,
+    next,
+    waiting: [],
+    forks,
+  });
+  announceCheckpoint(run, at);
+  return { ...at, next: at.next.map(({ id }) => ({ ...task, id })) };
+}
+
+/** The input as writes. */
+export function checkInput(run: Run, input: unknown): Write[] {
+  const { inputKeys, inputSchema } = run.graph.topology;
+  if (!isRecord(input))
+    throw new InvalidUpdateError(`The input is ${describeType(input)}. Give an object of state keys.`);
+  const checked = inputSchema && validate(inputSchema, input);
+  if (checked?.problem !== undefined)
+    throw new InvalidUpdateError(`The input does not fit its schema: ${checked.problem}.`);
+  return toWrites(run, inputKeys ? pick(input, inputKeys) : input, "The input");
+}
+
+/** A stored position, ready to run on today's graph. */
+export function reopen(run: Run, checkpoint: Checkpoint): Position {
+  const at = positionAt(checkpoint, checkpoint.state.hold() as Values);
+  const gone = [...at.next, ...at.waiting].find(({ node }) => !run.graph.topology.places.has(node));
+  if (!gone) return { ...at, values: withDefaults(run, at.values) };
+  throw new InvalidGraphError(
+    `The thread "${run.journal?.threadId}" waits on the node "${gone.node}", which this graph no longer has. ` +
+      "Put the node back, move on with updateState(config, values, asNode), or send new input.",
+  );
+}
+
+/** A new branch from an old position. Its tasks are new, so it inherits no unfinished work. */
+export function fork(run: Run, at: Position, branch?: string): Position {
+  const next = at.next.map(({ id: _, ...route }) => route);
+  return moveTo(run, at.checkpoint, {
+    ...at,
+    source: "fork",
+    step: at.step + 1,
+    ran: at.checkpoint?.entry.ran,
+    next,
+    branch,
+    forks: true,
+  });
+}
+
+function obey(run: Run, from: Checkpoint | undefined, command: Command): Position {
+  const { journal, session, config, storable } = run;
+  const { resume, update, goto } = command;
+  const changes = update !== undefined || goto.length > 0;
+  if (command.graph !== undefined || (resume === undefined && !changes)) {
+    throw new InvalidResumeError("A Command given as input needs resume, update or goto, and no graph.");
+  }
+  if (resume !== undefined) {
+    const head = journal?.head;
+    // The config that started a fork still names the checkpoint that it forked from.
+    if (head?.entry.source === "fork" && head.parent === from) from = head;
+    if (from !== head)
+      throw new InvalidResumeError(
+        "That checkpoint is not the thread's head. Fork from it with invoke(null, config), then answer.",
+      );
+    session.answers = matchAnswers(resume, journal?.pendingPauses(head?.entry.next ?? []) ?? []);
+  }
+  let at: Position = from ? reopen(run, from) : { values: startOfRun(run, EMPTY), step: -1, next: [], waiting: [] };
+  if (from !== journal?.head) at = fork(run, at);
+  if (changes) {
+    const values = applyWrites(run, at.values, [{ node: START, writes: toWrites(run, update, "The Command") }]);
+    const routes = goto.map((target) => toRoute(run.graph.topology, target, "The Command", storable));
+    const planned = planStep(run.graph.topology, routes, { values, config, storable });
+    const added = planned.next.filter(
+      ({ node, send }) => send || !at.next.some((task) => task.node === node && !task.send),
+    );
+    const next = [...at.next, ...added];
+    const waiting = [...at.waiting, ...planned.waiting];
+    at = moveTo(run, at.checkpoint, {
+      source: "update",
+      step: at.step,
+      ran: at.checkpoint?.entry.ran,
+      values,
+      next,
+      waiting,
+    });
+  }
+  announceValues(run, at.values);
+  return at;
+}

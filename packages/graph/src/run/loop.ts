@@ -1,0 +1,161 @@
+import { START } from "../control.js";
+import { GraphRecursionError, RunDrainedError } from "../errors.js";
+import type { Pause, Task } from "../journal/entries.js";
+import { planStep } from "../plan.js";
+import { applyWrites, type Values, type Write } from "../state.js";
+import { restoreBytes } from "../values/bytes.js";
+import { explainMutation, mutationError } from "../values/read-only.js";
+import { announceCheckpoint, announcePause, announceResult } from "./announce.js";
+import { type Move, moveTo, type Position } from "./position.js";
+import type { Run } from "./run.js";
+import { type Finished, keepResult, runTask, type Settled } from "./task.js";
+
+/** How a run ended, short of an error. */
+export interface Outcome {
+  values: Values;
+  /** Set if it paused. Empty at a breakpoint, which asks nothing. */
+  pauses?: readonly Pause[];
+  /** For a graph used as a node: all that its own nodes wrote. */
+  writes?: Write[];
+}
+
+/** How long a step waits for tasks that go on after their signal fired, so as to keep what they finish. */
+const GRACE_MS = { afterAbort: 10, afterSiblingFailed: 1000 };
+
+/** The loop. It takes steps from `start` until nothing is left to do, or the run pauses. */
+export async function runLoop(run: Run, start: Position): Promise<Outcome> {
+  const writes: Write[] = [];
+  let at = start;
+  for (let taken = at.next[0]?.node === START ? -1 : 0; at.next.length > 0; taken++) {
+    const waiting = breathe(run);
+    if (waiting) await waiting;
+    checkMayGoOn(run, at, taken);
+    if (at !== start && breaksAt(run.interruptBefore, at.next)) return pause(run, at, []);
+
+    const settled = await runTasks(run, at);
+    if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, settled));
+
+    const mail = run.watchesMail && (await run.session.hasMail());
+    const before = at;
+    at = await commit(run, before, settled, mail);
+    if (run.asNode) for (const write of ownWrites(settled)) writes.push(write);
+    if (at.next.length > 0 && breaksAt(run.interruptAfter, before.next)) return pause(run, at, []);
+  }
+  return { values: at.values, writes };
+}
+
+let lastBreath = Date.now();
+
+/** Waits for a stream's reader. Also lets timers run now and then, which a loop of quick nodes never would. */
+function breathe(run: Run): Promise<unknown> | undefined {
+  const reading = run.streams.length > 0 ? Promise.all(run.streams.map((stream) => stream.drained())) : undefined;
+  if (Date.now() - lastBreath < 20) return reading;
+  return new Promise((resolve) => setImmediate(resolve)).then(() => {
+    lastBreath = Date.now();
+    return reading;
+  });
+}
+
+function checkMayGoOn(run: Run, at: Position, taken: number): void {
+  run.stopper.signal.throwIfAborted();
+  if (run.session.config.drain?.aborted && taken >= 0) {
+    throw new RunDrainedError("The run stopped between two steps, as asked. invoke(null, config) goes on.");
+  }
+  if (taken < run.recursionLimit) return;
+  throw new GraphRecursionError(
+    `The run took its limit of ${taken} steps, and "${at.next[0]?.node}" is still to come. ` +
+      `Raise recursionLimit${run.journal ? ", or go on with invoke(null, config)" : ""}.`,
+  );
+}
+
+function breaksAt(names: Run["interruptBefore"], tasks: readonly Task[]): boolean {
+  return names !== undefined && tasks.some(({ node }) => node !== START && (names === "*" || names.includes(node)));
+}
+
+/** Runs a step's tasks side by side on one state. A task that fails stops the others. */
+export function runTasks(run: Run, at: Position): Promise<Settled[]> {
+  return new Promise((resolve) => {
+    const settled: Settled[] = at.next.map(() => CUT_OFF);
+    let started = 0;
+    let running = 0;
+    let grace: NodeJS.Timeout | undefined;
+    const launch = (): void => {
+      while (running < run.maxConcurrency && !run.stopper.signal.aborted) {
+        const index = started++;
+        const task = at.next[index];
+        if (!task) break;
+        running++;
+        runTask(run, at, task).then((outcome) => {
+          settled[index] = outcome;
+          running--;
+          if (outcome.status === "failed") run.stopper.abort(outcome.error);
+          launch();
+        });
+      }
+      if (running > 0) return;
+      clearTimeout(grace);
+      run.onAbort = undefined;
+      resolve(settled);
+    };
+    run.onAbort = () => {
+      const ms = run.session.stopper.signal.aborted ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
+      grace = setTimeout(resolve, ms, settled);
+    };
+    launch();
+  });
+}
+
+const CUT_OFF: Settled = { status: "cut off" };
+
+export const isFinished = (task: Settled): task is Finished => task.status === "finished";
+
+/** Ends a step that cannot commit. What its tasks did is stored; then it throws, or gives its questions. */
+async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]> {
+  const refused = run.session.refusal || settled.some((task) => task.status === "failed" && task.node === START);
+  if (!refused) await run.session.writer?.flush();
+  run.stopper.signal.throwIfAborted();
+  if (run.session.refusal && !run.caller) throw run.session.refusal;
+  return settled.flatMap((task) => (task.status === "paused" ? task.pauses : []));
+}
+
+function pause(run: Run, { values }: Position, pauses: readonly Pause[]): Outcome {
+  announcePause(run, values, pauses);
+  return { values, pauses };
+}
+
+/** Folds a step's writes through the reducers, and follows its routes. */
+export function advance(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Move {
+  const values = (finished.length === 1 && finished[0]?.values) || applyWrites(run, at.values, finished);
+  const routes = [...at.waiting];
+  for (const task of finished) for (const route of task.routes) routes.push(route);
+  const { next, waiting } = planStep(run.graph.topology, routes, {
+    values,
+    mail,
+    config: run.config,
+    storable: run.storable,
+  });
+  const ran = [...new Set(finished.map(({ node }) => node))];
+  if (restoreBytes(at.values)) throw mutationError(`The node "${ran.join('" or "')}"`);
+  const writes = run.asNode ? ownWrites(finished) : undefined;
+  return { source: "loop", step: at.step + 1, values, next, waiting, ran, writes, mail: mail || undefined };
+}
+
+const ownWrites = (finished: readonly Finished[]) =>
+  finished.flatMap(({ node, writes }) => (node === START ? [] : writes));
+
+/** A step is stored before the next begins, and before anyone hears of it. */
+async function commit(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Promise<Position> {
+  // Tasks with siblings were stored and announced as each finished.
+  const alone = finished.length === 1 ? finished[0] : undefined;
+  let next: Position;
+  try {
+    next = moveTo(run, at.checkpoint, advance(run, at, finished, mail));
+  } catch (error) {
+    if (alone) await keepResult(run, at, alone);
+    throw explainMutation(error, "A junction's router or a `when`");
+  }
+  if (run.journal) await run.session.writer?.flush();
+  if (alone) announceResult(run, at, alone);
+  announceCheckpoint(run, next);
+  return next;
+}

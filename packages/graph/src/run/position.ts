@@ -1,0 +1,124 @@
+import { shapeOf } from "../drawing.js";
+import type { CheckpointEntry, Task } from "../journal/entries.js";
+import type { Checkpoint, Journal } from "../journal/journal.js";
+import type { Route } from "../plan.js";
+import type { Values } from "../state.js";
+import type { Topology } from "../topology.js";
+import { diff } from "../values/diff.js";
+import { getKey, isRecord } from "../values/path.js";
+import { seal } from "../values/seal.js";
+import type { Run } from "./run.js";
+
+/** Where a run stands between two steps. */
+export interface Position {
+  readonly values: Values;
+  readonly step: number;
+  readonly next: readonly Task[];
+  readonly waiting: readonly Route[];
+  /** Absent without a checkpointer. */
+  readonly checkpoint?: Checkpoint;
+}
+
+/** A position to be. A route in `next` that has an id is a task carried over, with all it has done. */
+export interface Move extends Pick<CheckpointEntry, "source" | "step" | "ran" | "writes" | "mail" | "branch"> {
+  values: Values;
+  next: readonly (Route & { id?: number })[];
+  waiting: readonly Route[];
+  /** Whether `from` is not the head, so that what its tasks did belongs to another branch. */
+  forks?: boolean;
+}
+
+/** Moves on from `from`, and adds the checkpoint to the journal. The caller flushes it. */
+export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Position {
+  const { journal, session } = run;
+  const { values, step, waiting } = move;
+  const id = journal?.newId() ?? 0;
+  const next = move.next.map((route) => ({ ...route, id: route.id ?? journal?.newId() ?? ++session.lastTaskId }));
+  if (!journal || !session.writer) return { values, step, next, waiting };
+
+  // A subgraph's input is mostly its parent's state, so its first step is stored as a change to that.
+  const opening = from && !from.parent && run.caller?.at.checkpoint;
+  const base = opening || from;
+  const shape = shapeText(run.graph.topology);
+  const entersCall = run.call !== undefined && from?.call !== run.call;
+  session.writer.add({
+    type: "checkpoint",
+    id,
+    parent: from?.id,
+    base: opening ? opening.id : undefined,
+    patch: base ? diff(base.state.value, values) : { set: values },
+    source: move.source,
+    step,
+    at: Date.now(),
+    ran: move.ran,
+    next: packRoutes(next, values),
+    waiting: waiting.length > 0 ? packRoutes(waiting, values) : undefined,
+    call: entersCall ? run.call?.entry.id : undefined,
+    ns: from ? undefined : run.namespace.join("|") || undefined,
+    shape: shape === from?.shape ? undefined : shape,
+    branch: move.branch,
+    writes: move.writes,
+    members: from && !move.forks ? movedMembers(journal, from) : undefined,
+    mail: move.mail,
+    ...(!run.caller && session.takeNotes(move.source)),
+  });
+  const checkpoint = journal.checkpoint(id);
+  checkpoint.state.hold(values);
+  from?.state.release();
+  return { values, step, next, waiting, checkpoint };
+}
+
+/** The position that a checkpoint stands for. */
+export function positionAt(checkpoint: Checkpoint, values = checkpoint.state.value as Values): Position {
+  const { step, next, waiting = [] } = checkpoint.entry;
+  return { values, step, next: unpackRoutes(next, values), waiting: unpackRoutes(waiting, values), checkpoint };
+}
+
+/** Where the subgraphs that keep one namespace got to, in the tasks of one checkpoint. */
+export function movedMembers(journal: Journal, checkpoint: Checkpoint): Record<string, number> | undefined {
+  let members: Record<string, number> | undefined;
+  for (const task of checkpoint.entry.next) {
+    for (const { entry, head } of journal.tasks.get(task.id)?.effects ?? []) {
+      if (!head || head.ns.endsWith(`:${entry.id}`)) continue;
+      members = { ...members, [head.ns]: Math.max(head.id, getKey(members ?? {}, head.ns) ?? 0) };
+    }
+  }
+  return members;
+}
+
+/** A `Send` often carries parts of the state. Those are stored by name, not again. */
+export function packRoutes<R extends Route>(routes: readonly R[], values: Values): R[] {
+  return mapSends(routes, ({ args }) => {
+    if (!isRecord(args)) return { args };
+    const shares = Object.keys(args).filter(
+      (key) => Object(args[key]) === args[key] && args[key] === getKey(values, key),
+    );
+    return shares.length > 0
+      ? { args: { ...args, ...Object.fromEntries(shares.map((key) => [key, 0])) }, shares }
+      : { args };
+  });
+}
+
+export function unpackRoutes<R extends Route>(routes: readonly R[], values: Values): R[] {
+  return mapSends(routes, ({ args, shares }) => {
+    if (!shares) return { args };
+    return { args: seal({ ...Object(args), ...Object.fromEntries(shares.map((key) => [key, values[key]])) }, "args") };
+  });
+}
+
+type PackedSend = { args: unknown; shares?: string[] };
+
+function mapSends<R extends Route>(routes: readonly R[], change: (send: PackedSend) => PackedSend): R[] {
+  return routes.map((route) => {
+    if (route.send) return { ...route, send: change(route.send) };
+    return route.held ? { ...route, held: mapSends(route.held, change) } : route;
+  });
+}
+
+const shapes = new WeakMap<Topology, string>();
+
+function shapeText(graph: Topology): string {
+  const text = shapes.get(graph) ?? JSON.stringify(shapeOf(graph));
+  shapes.set(graph, text);
+  return text;
+}

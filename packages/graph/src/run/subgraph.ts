@@ -1,0 +1,138 @@
+import type { RunnableGraph } from "../compiled.js";
+import type { RunConfig } from "../config.js";
+import { START } from "../control.js";
+import { InvalidGraphError } from "../errors.js";
+import type { Checkpoint, Effect } from "../journal/journal.js";
+import { pick, toWrites, type Write } from "../state.js";
+import { tracer } from "../trace.js";
+import { getKey, isRecord } from "../values/path.js";
+import { checkInput, reopen, takeInput } from "./begin.js";
+import { beginEffect, candidatesFor, claim, claimEffect, type EffectSpec } from "./effect.js";
+import { type Outcome, runLoop } from "./loop.js";
+import { movedMembers, type Position } from "./position.js";
+import { type Placement, Run } from "./run.js";
+import { OwnWrites, type Scope } from "./scope.js";
+import { forwardAbort } from "./session.js";
+
+/** Runs a graph that is itself a node. Only what its own nodes wrote reaches the parent. */
+export async function runAsNode(graph: RunnableGraph, caller: Scope, state: unknown): Promise<OwnWrites> {
+  const { fields, inputKeys = fields.keys(), outputKeys } = graph.topology;
+  const input = isRecord(state) ? pick(state, inputKeys) : state;
+  const { values, writes = [] } = await callSubgraph(graph, caller, input, {}, { asNode: true });
+  const shared = writes.filter(({ key }) => caller.run.fields.has(key) && (outputKeys?.includes(key) ?? true));
+  // Where only one side has a reducer, single writes would mean nothing there, so the final value goes.
+  const bothReduce = ({ key }: Write) => fields.get(key)?.reducer && caller.run.fields.get(key)?.reducer;
+  const finals = pick(
+    values,
+    shared.filter((write) => !bothReduce(write)).map(({ key }) => key),
+  );
+  return new OwnWrites([
+    ...shared.filter(bothReduce),
+    ...toWrites(caller.run, finals, `The node "${caller.task.node}"`),
+  ]);
+}
+
+/** Runs a graph inside a task of another. If it pauses, so does the caller. */
+export function callSubgraph(
+  graph: RunnableGraph,
+  caller: Scope,
+  input: unknown,
+  config: RunConfig,
+  how: Pick<Placement, "asNode" | "stream"> = {},
+): Promise<Outcome> {
+  const { run: parent, task } = caller;
+  parent.stopper.signal.throwIfAborted();
+  if (caller.blocked) throw caller.pause([]);
+  // A graph that is the node is known by its task, so that it goes on even if the state was updated meanwhile.
+  const spec = { kind: "graph", name: graph.name ?? task.node, input: how.asNode ? undefined : input };
+  const call = parent.journal && graph.checkpointer !== false ? findCall(caller, spec) : undefined;
+  const keepsNamespace = call !== undefined && graph.checkpointer === true;
+  const member = spec.name === task.node ? task.node : `${task.node}/${spec.name}`;
+  const segment = keepsNamespace ? member : `${task.node}:${call?.entry.id ?? ++parent.session.lastTaskId}`;
+  const run = new Run(graph, parent.session, config, {
+    caller,
+    namespace: [...parent.namespace, segment],
+    call,
+    ...how,
+  });
+  const go = () => runSubgraph(run, caller, input, config.signal);
+  return caller.track(keepsNamespace ? inTurn(run, caller, go) : go());
+}
+
+function findCall(caller: Scope, spec: EffectSpec): Effect | undefined {
+  const found = claimEffect(caller, spec);
+  const [only, another] = candidatesFor(caller, spec);
+  if (found || caller.run.session.replayer) return found ?? claim(caller, only);
+  // The input may hold a time or a random id. A lone call that waits for an answer is the same call anyway.
+  const waits = only?.head && caller.run.journal?.pendingPauses(only.head.entry.next).length;
+  return (waits && !another && claim(caller, only)) || beginEffect(caller, spec);
+}
+
+/** Calls that share a namespace go one after another, and while one is paused the later ones wait. */
+function inTurn(run: Run, caller: Scope, go: () => Promise<Outcome>): Promise<Outcome> {
+  const key = `${caller.at.checkpoint?.id} ${run.namespace.join("|")}`;
+  const earlier = run.session.memberCalls.get(key) ?? Promise.resolve();
+  const turn = earlier.then(go, (error) => (error?.code === "INTERRUPT" ? Promise.reject(caller.pause([])) : go()));
+  run.session.memberCalls.set(key, turn);
+  return turn;
+}
+
+async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: AbortSignal): Promise<Outcome> {
+  const undo = [caller.run.stopper.signal, signal].map((outer) => forwardAbort(outer, run.stopper));
+  try {
+    const { graph, namespace, session } = run;
+    const work = () => session.replayer?.subgraph(run, input) ?? resumeOrStart(run, caller, input);
+    const outcome = await (tracer ? tracer({ kind: "run", name: graph.name, namespace }, work) : work());
+    if (outcome.pauses) throw caller.pause(outcome.pauses);
+    if (run.call?.status === "running") {
+      caller.record({ type: "status", effect: run.call.entry.id, status: "done", ms: Date.now() - run.call.entry.at });
+    }
+    return outcome;
+  } finally {
+    for (const stopListening of undo) stopListening();
+  }
+}
+
+async function resumeOrStart(run: Run, caller: Scope, input: unknown): Promise<Outcome> {
+  const head = run.call?.head;
+  if (!head) return runLoop(run, takeInput(run, memberCheckpoint(run, caller), input));
+  const outcome = await runLoop(run, withInput(run, reopen(run, head), input));
+  return run.asNode ? { ...outcome, writes: [...writesUpTo(head), ...(outcome.writes ?? [])] } : outcome;
+}
+
+/** Gives the input back to a subgraph's `START` task, which does not store it. */
+export function withInput(run: Run, at: Position, input: unknown): Position {
+  if (at.next[0]?.node !== START) return at;
+  return { ...at, next: at.next.map((task) => ({ ...task, send: { args: checkInput(run, input) } })) };
+}
+
+/** Where a subgraph that keeps one namespace left off, on the branch that its parent is on. */
+function memberCheckpoint({ journal, namespace }: Run, { at }: Scope): Checkpoint | undefined {
+  if (!journal || !at.checkpoint) return undefined;
+  const members = { ...at.checkpoint.members, ...movedMembers(journal, at.checkpoint) };
+  return journal.checkpoints.get(getKey(members, namespace.join("|")) ?? 0);
+}
+
+function writesUpTo(last: Checkpoint): Write[] {
+  const steps: (readonly Write[])[] = [];
+  for (let at: Checkpoint | undefined = last; at && at.call === last.call; at = at.parent)
+    steps.push(at.entry.writes ?? []);
+  return steps.reverse().flat();
+}
+
+/** The graph whose checkpoints have the namespace `ns`, found through the nodes that declare it. */
+export function graphAt(root: RunnableGraph, ns: string): RunnableGraph {
+  return ns
+    .split("|")
+    .filter(Boolean)
+    .reduce((graph, segment) => {
+      const { places } = graph.topology;
+      const [node = "", name] = places.has(segment) ? [segment] : segment.split(/[:/]/);
+      const declared = places.get(node)?.subgraphs ?? [];
+      const inner = declared.find((subgraph) => subgraph.name === name) ?? declared[0];
+      if (inner) return inner;
+      throw new InvalidGraphError(
+        `The node "${node}" does not declare its subgraph. Give it to addNode as { subgraphs: [graph] }.`,
+      );
+    }, root);
+}

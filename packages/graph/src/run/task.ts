@@ -1,0 +1,191 @@
+import { Command, START } from "../control.js";
+import { InvalidGraphError, InvalidUpdateError, StateMutationError } from "../errors.js";
+import type { Pause, ResultEntry, Task } from "../journal/entries.js";
+import { leave, onwardFrom, type Route, toRoute } from "../plan.js";
+import { applyWrites, pick, refuseConflicts, toWrites, type Values, type Write } from "../state.js";
+import { type Place, placeOf } from "../topology.js";
+import { tracer } from "../trace.js";
+import { restoreBytes } from "../values/bytes.js";
+import { diff } from "../values/diff.js";
+import { applyPatches } from "../values/patch.js";
+import { getKey } from "../values/path.js";
+import { explainMutation, mutationError } from "../values/read-only.js";
+import { seal } from "../values/seal.js";
+import { announceResult, announceStart, announceStop } from "./announce.js";
+import { type Position, packRoutes, unpackRoutes } from "./position.js";
+import { withRetries } from "./retry.js";
+import type { Run } from "./run.js";
+import { OwnWrites, ParentCommand, ROUTING, Scope, toFailure } from "./scope.js";
+
+/** What a node gave. */
+interface Result {
+  readonly id: number;
+  readonly node: string;
+  readonly writes: readonly Write[];
+  readonly goto: readonly Route[];
+  readonly routes?: readonly Route[];
+}
+
+export interface Finished extends Result {
+  readonly status: "finished";
+  readonly routes: readonly Route[];
+  /** The step's starting state with this task's writes, if that had to be worked out. */
+  readonly values?: Values;
+}
+
+export type Settled =
+  | Finished
+  | { status: "paused"; pauses: readonly Pause[] }
+  | { status: "failed"; node: string; error: unknown }
+  | { status: "cut off" };
+
+/** Runs one node and its routers, unless the journal has their outcome already. It never rejects. */
+export async function runTask(run: Run, at: Position, task: Task): Promise<Settled> {
+  const record = run.session.replayer ? undefined : run.journal?.tasks.get(task.id);
+  let result = record?.result && restoreResult(at, task, record.result);
+  if (result?.routes) return { ...result, status: "finished", routes: result.routes };
+  if (record?.pauses && stillUnanswered(run, task, record.pauses)) return { status: "paused", pauses: record.pauses };
+
+  const place = placeOf(run.graph.topology, task.node);
+  let scope = new Scope(run, at, task);
+  announceStart(run, at, task);
+  try {
+    if (!result) {
+      const returned = await (place.retryPolicy
+        ? withRetries(scope, place.retryPolicy, () => callNode(scope, place))
+        : callNode(scope, place));
+      if (scope.busy) await scope.idle();
+      if (scope.pauses) return await stop(scope, undefined);
+      result = readResult(run, at, task, returned);
+    }
+    const alone = at.next.length === 1;
+    const onward = result.goto.length > 0 ? [...result.goto] : (task.held ?? onwardFrom(run.graph.topology, task.node));
+    const values = alone || looksAtState(place, onward) ? applyWrites(run, at.values, [result]) : undefined;
+    scope = new Scope(run, at, task, ROUTING);
+    const routing = route(scope, result, onward, values ?? at.values);
+    const finished: Finished = {
+      ...result,
+      status: "finished",
+      values,
+      routes: Array.isArray(routing) ? routing : await routing,
+    };
+    if (scope.pauses) return await stop(scope, undefined);
+    if (alone) return finished;
+    if (run.journal) await keepResult(run, at, finished);
+    announceResult(run, at, finished);
+    return finished;
+  } catch (error) {
+    return stop(scope, explainMutation(error, `The node "${task.node}"`));
+  }
+}
+
+/** When a resume answers other questions, a task that would only ask its own again is left alone. */
+function stillUnanswered({ session, journal }: Run, task: Task, pauses: readonly Pause[]): boolean {
+  const { answers } = session;
+  if (!answers || pauses.length === 0 || pauses.some(({ id }) => answers.has(id))) return false;
+  return journal?.pendingPauses([task]).length === pauses.length;
+}
+
+function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
+  const { run, at, task } = scope;
+  const given = task.send ? task.send.args : at.values;
+  if (!action) return new OwnWrites(given as Write[]);
+  const input = inputKeys && !task.send ? seal(pick(at.values, inputKeys), "input") : given;
+  const call = () =>
+    typeof action === "function" ? action(input as never, run.config) : action.runAsNode(scope, input);
+  const returned = scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, call) : call);
+  return returned instanceof Promise ? returned.catch(takeParentCommand) : returned;
+}
+
+/** A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result. */
+function takeParentCommand(error: unknown): Command {
+  if (error instanceof ParentCommand) return error.command;
+  throw error;
+}
+
+function readResult(run: Run, at: Position, { id, node, send }: Task, returned: unknown): Result {
+  if (restoreBytes(at.values) || restoreBytes(send?.args)) throw mutationError(`The node "${node}"`);
+  if (returned instanceof OwnWrites) return { id, node, writes: returned.writes, goto: [] };
+  const author = `The node "${node}"`;
+  const parts = Array.isArray(returned) && returned.some((part) => part instanceof Command) ? returned : [returned];
+  const results = parts.map((part): Result => {
+    if (!(part instanceof Command)) return { id, node, writes: toWrites(run, part, author), goto: [] };
+    checkCommand(run, part, author);
+    const goto = part.goto.map((target) => toRoute(run.graph.topology, target, node, run.storable));
+    return { id, node, writes: toWrites(run, part.update, author), goto };
+  });
+  if (results.length === 1 && results[0]) return results[0];
+  refuseConflicts(run.fields, results);
+  return { id, node, writes: results.flatMap(({ writes }) => writes), goto: results.flatMap(({ goto }) => goto) };
+}
+
+function checkCommand(run: Run, { resume, graph, update, goto }: Command, author: string): void {
+  if (resume !== undefined)
+    throw new InvalidUpdateError(`${author} returned a resume, which only invoke and stream take.`);
+  if (graph === undefined) return;
+  if (graph === Command.PARENT && run.caller) throw new ParentCommand(new Command({ update, goto }));
+  throw new InvalidGraphError(`${author} returned a Command for "${graph}", but this graph has no such parent.`);
+}
+
+const looksAtState = ({ routers, after }: Place, onward: readonly Route[]) =>
+  routers.length > 0 || after.length > 0 || onward.some((route) => route.leaving !== undefined);
+
+/** Asks the routers. If one takes time or throws, the node's result is stored first, so that it never runs again. */
+function route(scope: Scope, result: Result, held: Route[], values: Values): Route[] | Promise<Route[]> {
+  const { run, at, task } = scope;
+  const { topology } = run.graph;
+  try {
+    const view = { values, config: run.config, storable: run.storable };
+    const parts = scope.enter(() => leave(topology, { node: task.node, held }, view));
+    if (parts.every((part) => Array.isArray(part))) return parts.flat();
+    return Promise.all([Promise.all(parts), keepResult(run, at, result)]).then(([routes]) => routes.flat());
+  } catch (error) {
+    return Promise.resolve(keepResult(run, at, result)).then(() => Promise.reject(error));
+  }
+}
+
+export function keepResult(run: Run, { values }: Position, result: Result): Promise<void> | undefined {
+  const { writer } = run.session;
+  if (!run.journal || !writer || result.node === START) return undefined;
+  const writes = result.writes.map(({ value, ...write }) => {
+    const replaces = write.overwrite || !run.fields.get(write.key)?.reducer;
+    return { ...write, patch: replaces ? diff(getKey(values, write.key), value) : { set: value } };
+  });
+  const routes = result.routes && packRoutes(result.routes, values);
+  writer.add({ type: "result", task: result.id, writes, goto: packRoutes(result.goto, values), routes });
+  return writer.flush();
+}
+
+export function restoreResult({ values }: Position, { id, node }: Task, entry: ResultEntry): Result {
+  const writes = entry.writes.map(({ patch, ...write }) => ({
+    ...write,
+    value: applyPatches(getKey(values, write.key), [patch]),
+  }));
+  return {
+    id,
+    node,
+    writes,
+    goto: unpackRoutes(entry.goto, values),
+    routes: entry.routes && unpackRoutes(entry.routes, values),
+  };
+}
+
+/** Notes why a task did not finish. A question outweighs an error, since the node may have caught it and stumbled. */
+async function stop(scope: Scope, error: unknown): Promise<Settled> {
+  const { run, at, task } = scope;
+  const aborted = run.stopper.signal.aborted;
+  if (!scope.pauses) run.stopper.abort(error);
+  await scope.idle();
+  const { pauses } = scope;
+  if (restoreBytes(at.values) && !(error instanceof StateMutationError))
+    error = mutationError(`The node "${task.node}"`, error);
+  try {
+    if (pauses) scope.record({ type: "pause", task: task.id, pauses });
+    else if (!aborted && !(error instanceof ParentCommand))
+      scope.record({ type: "error", task: task.id, error: toFailure(error) });
+  } catch (unrecorded) {
+    return { status: "failed", node: task.node, error: unrecorded };
+  }
+  announceStop(run, at, task, pauses, error);
+  return pauses ? { status: "paused", pauses } : { status: "failed", node: task.node, error };
+}

@@ -1,0 +1,114 @@
+import { UnstorableValueError } from "../errors.js";
+import { guardBytes } from "./bytes.js";
+import { itemsOf } from "./diff.js";
+import { mapOf } from "./patch.js";
+import { type Dict, isRecord, setKey } from "./path.js";
+import { adopt, describeType, VALUE_LIMITS } from "./seal.js";
+
+// What JSON cannot say is written { $: tag, v: content }, and a shared value { $: number }.
+// A user's record with a "$" key is itself written as a tag, so data is never read as one.
+
+/** Says under which number a string or record is stored once, if it is. */
+export type Share = (value: string | Dict, encode: () => unknown) => number | undefined;
+
+/** Room above the limit on one write, for the patches and entries that wrap a value. */
+const DEEPEST = VALUE_LIMITS.depth * 5;
+
+/** A value as a tree that `JSON.stringify` writes without loss. */
+export function encode(value: unknown, share?: Share, depth = 0): unknown {
+  switch (typeof value) {
+    case "boolean":
+      return value;
+    case "string":
+      return reference(share?.(value, () => value)) ?? value;
+    case "number":
+      if (Object.is(value, -0)) return { $: "number", v: "-0" };
+      return Number.isFinite(value) ? value : { $: "number", v: String(value) };
+    case "bigint":
+      return { $: "bigint", v: String(value) };
+    case "undefined":
+      return { $: "undefined" };
+  }
+  if (value === null) return null;
+  if (depth > DEEPEST) throw new UnstorableValueError("The state has come to nest too deeply to be stored.");
+  const inner = (item: unknown) => encode(item, share, depth + 1);
+  if (Array.isArray(value)) return value.map(inner);
+  if (!isRecord(value)) return encodeInstance(value, inner);
+  return reference(share?.(value, () => encodeRecord(value, inner))) ?? encodeRecord(value, inner);
+}
+
+const reference = (number?: number) => (number === undefined ? undefined : { $: number });
+
+function encodeRecord(record: Dict, inner: (item: unknown) => unknown): unknown {
+  if (!Object.getPrototypeOf(record)) return { $: "bare", v: Object.entries(record).flat().map(inner) };
+  if (Object.hasOwn(record, "$")) return { $: "record", v: Object.entries(record).flat().map(inner) };
+  const tree: Dict = {};
+  for (const key of Object.keys(record)) setKey(tree, key, inner(record[key]));
+  return tree;
+}
+
+function encodeInstance(value: unknown, inner: (item: unknown) => unknown): unknown {
+  if (value instanceof Date) return { $: "date", v: inner(value.getTime()) };
+  if (value instanceof Map) return { $: "map", v: inner(itemsOf(value)) };
+  if (value instanceof Set) return { $: "set", v: inner(itemsOf(value)) };
+  if (value instanceof URL) return { $: "url", v: value.href };
+  if (value instanceof RegExp) return { $: "regexp", v: [value.source, value.flags] };
+  if (value instanceof Uint8Array) {
+    const base64 = Buffer.from(value.buffer, value.byteOffset, value.length).toString("base64");
+    return { $: Buffer.isBuffer(value) ? "buffer" : "bytes", v: inner(base64) };
+  }
+  if (value instanceof Error) {
+    const hidden = ["name", "message", "stack", "cause", "errors"].filter((key) => key in value);
+    return { $: "error", v: inner([hidden.map((key) => [key, Reflect.get(value, key)]), { ...value }]) };
+  }
+  throw new UnstorableValueError(`${describeType(value)} cannot be stored. Keep plain data in state.`);
+}
+
+/** The sealed value of a freshly parsed tree, which it uses up. `shared` holds the values stored once. */
+export function decode(tree: unknown, shared: readonly unknown[] = []): unknown {
+  if (typeof tree !== "object" || tree === null) return tree;
+  if (Array.isArray(tree)) {
+    for (let i = 0; i < tree.length; i++) tree[i] = decode(tree[i], shared);
+    return adopt(tree);
+  }
+  const record = tree as Dict;
+  if (typeof record.$ === "number") return shared[record.$];
+  if (typeof record.$ === "string") {
+    const value = REVIVERS[record.$ as Tag](decode(record.v, shared) as never);
+    return typeof value === "object" ? adopt(value) : value;
+  }
+  for (const key of Object.keys(record)) {
+    if (typeof record[key] === "object") setKey(record, key, decode(record[key], shared));
+  }
+  return adopt(record);
+}
+
+type Tag = keyof typeof REVIVERS;
+
+const REVIVERS = {
+  undefined: () => undefined,
+  number: (text: string) => Number(text),
+  bigint: (text: string) => BigInt(text),
+  date: (time: number) => new Date(time),
+  map: mapOf,
+  set: (items: unknown[]) => new Set(items),
+  url: (href: string) => new URL(href),
+  regexp: ([source, flags]: [string, string]) => new RegExp(source, flags),
+  buffer: (base64: string) => guardBytes(Buffer.from(base64, "base64")),
+  bytes: (base64: string) => guardBytes(new Uint8Array(Buffer.from(base64, "base64"))),
+  record: (items: unknown[]): Dict => Object.fromEntries(mapOf(items)),
+  bare: (items: unknown[]): Dict => Object.setPrototypeOf(Object.fromEntries(mapOf(items)), null),
+  error: reviveError,
+};
+
+const ERROR_CLASSES = [TypeError, RangeError, SyntaxError, ReferenceError, EvalError, URIError, AggregateError];
+
+function reviveError([hidden, fields]: [[string, unknown][], Dict]): Error {
+  const error = new Error();
+  for (const [key, value] of hidden) {
+    if (!Object.hasOwn(fields, key)) Object.defineProperty(error, key, { value, configurable: true });
+  }
+  Object.defineProperties(error, Object.getOwnPropertyDescriptors(fields));
+  const builtIn = ERROR_CLASSES.find(({ name }) => name === error.name) ?? Error;
+  return Object.setPrototypeOf(error, builtIn.prototype);
+}

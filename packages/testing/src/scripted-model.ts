@@ -1,0 +1,63 @@
+import { BaseChatModel, type GenerateOptions, type ModelRequest, type Reply } from "glassgraph/agent";
+import { checkOptions, InvalidOptionError } from "glassgraph/graph";
+
+export type ScriptedReply = string | Reply;
+
+/** The replies in order, or a function that makes each from the request. Only a function works across processes. */
+export type Script =
+  | readonly ScriptedReply[]
+  | ((request: ModelRequest, options: GenerateOptions) => ScriptedReply | Promise<ScriptedReply>);
+
+export interface ScriptedModelOptions {
+  /** In tokens. Unlimited by default. */
+  contextWindow?: number;
+  model?: string;
+  provider?: string;
+}
+
+/** A model whose replies are written beforehand. It streams them word by word, and needs no key. */
+export function scriptedModel(script: Script, options: ScriptedModelOptions = {}): ScriptedModel {
+  checkOptions("scriptedModel", options, ["contextWindow", "model", "provider"]);
+  if (typeof script !== "function" && !Array.isArray(script))
+    throw new InvalidOptionError("A script is a list of replies, or a function.");
+  return new ScriptedModel(script, options);
+}
+
+export class ScriptedModel extends BaseChatModel {
+  readonly provider: string;
+  readonly model: string;
+  readonly contextWindow?: number;
+  /** Shared with the copies that `bindTools` makes. */
+  private readonly tally = { calls: 0 };
+
+  constructor(
+    private readonly script: Script,
+    options: ScriptedModelOptions,
+  ) {
+    super();
+    this.provider = options.provider ?? "scripted";
+    this.model = options.model ?? "scripted";
+    this.contextWindow = options.contextWindow;
+  }
+
+  /** How many requests it has had. */
+  get calls(): number {
+    return this.tally.calls;
+  }
+
+  async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
+    const { script } = this;
+    const number = ++this.tally.calls;
+    const written = typeof script === "function" ? await script(request, options) : script[number - 1];
+    if (written === undefined) throw new Error(`The script has no reply for request ${number}.`);
+    options.signal?.throwIfAborted();
+    const reply = typeof written === "string" ? { content: written } : written;
+    if (!options.stream || !(options.onDelta || options.onEvent)) return reply;
+    for (const content of reply.content?.match(/\s*\S+\s*|\s+/g) ?? []) {
+      await options.onEvent?.({ type: "text", text: content });
+      await options.onDelta?.({ content });
+      options.signal?.throwIfAborted();
+    }
+    return reply;
+  }
+}
