@@ -38,10 +38,8 @@ export function agentNode({ model, tools = [], system = "", onOverflow, pauses }
     }
     // In a graph without a `repair` node, calls left open by an abandoned run are settled here.
     const repairs = needsRepair(start) ? repairCalls(start) : [];
-    const state = repairs.reduce<AgentState>(
-      (before, { update }) => Object(currentTask()?.preview({ ...before }, update) ?? before),
-      start,
-    );
+    let state = start;
+    for (const { update } of repairs) state = Object(currentTask()?.preview({ ...state }, update) ?? state);
     const prompt = typeof system === "string" ? system : await system(state, config);
     const shown = typeof prompt === "string" ? splitSystem(viewOf(state), prompt) : splitSystem(toMessages(prompt));
     if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
