@@ -1,1 +1,1 @@
-export {};
+export { deliverMail, inboxMiddleware } from "./inbox.js";
