@@ -1,2 +1,23 @@
 #!/usr/bin/env node
-export {};
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { drawCommand } from "./commands/draw.js";
+import { reportFailure } from "./failure.js";
+
+// A command's file only describes it. What is slow to load, it imports when it runs.
+const COMMANDS = [
+  // In the order that --help lists them.
+  drawCommand,
+];
+
+const program = new Command("glassgraph")
+  .description("Run an agent, see exactly what it did, and run it again for free.")
+  .version(createRequire(import.meta.url)("glassgraph/package.json").version)
+  .exitOverride();
+for (const register of COMMANDS) register(program);
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 2));
+await program.parseAsync().catch((error) => reportFailure(error, process.argv.includes("--json")));
+// A module given as --graph may have left a timer or a connection open.
+process.stdout.write("", () => process.stderr.write("", () => process.exit()));

@@ -1,0 +1,16 @@
+import { CommanderError } from "commander";
+import { messageOf } from "glassgraph/graph";
+import { printJson, warn } from "./terminal.js";
+
+/** What the exit code says. */
+export const EXIT = { diverged: 1, failed: 2, paused: 3, stopped: 130 } as const;
+
+/** Ends a command that threw: one line for a fault with a code, and the stack for any other. */
+export function reportFailure(error: unknown, json: boolean): void {
+  const usage = error instanceof CommanderError;
+  if (usage && error.exitCode === 0) return;
+  process.exitCode = EXIT.failed;
+  const { code, stack } = Object(error);
+  if (json) printJson({ error: { code: usage ? "USAGE" : code, message: messageOf(error) } });
+  if (!usage) warn(`glassgraph: ${typeof code === "string" || !stack ? messageOf(error) : stack}`);
+}

@@ -1,0 +1,145 @@
+import {
+  ancestry,
+  type Checkpoint,
+  type Effect,
+  type Journal,
+  NotFoundError,
+  suggest,
+  type Task,
+} from "glassgraph/graph";
+
+/** One step of one graph: the tasks that ran, and the state before and after them. */
+export interface Step {
+  /** Unique in the thread: its checkpoint's id, or for an unfinished step its first task's. */
+  readonly id: number;
+  /** Its place on its branch, as `metadata.step` and a divergence give it. */
+  readonly number: number;
+  /** An `unfinished` step has no checkpoint: it runs, waits, failed, or was abandoned for new input. */
+  readonly kind: Checkpoint["entry"]["source"] | "unfinished";
+  readonly tasks: readonly Task[];
+  readonly before?: Checkpoint;
+  /** For an unfinished step, the same as `before`. */
+  readonly after: Checkpoint;
+}
+
+/** The steps that led to `last`, and the unfinished one after it. For a subgraph, those of that one call. */
+export function stepsTo(journal: Journal, last = journal.head): Step[] {
+  if (!last) return [];
+  const line = ancestry(last).filter(({ call }) => call === last.call);
+  const moved = movedOn(journal);
+  return line.flatMap((checkpoint) => {
+    const unfinished = checkpoint.entry.next.length > 0 && !moved.has(checkpoint);
+    const shown = checkpoint === last || checkpoint.entry.next.some(({ id }) => journal.tasks.has(id));
+    return unfinished && shown ? [stepInto(checkpoint), stepAfter(checkpoint)] : stepInto(checkpoint);
+  });
+}
+
+/** The step that made a checkpoint. */
+export function stepInto(after: Checkpoint): Step {
+  const { id, parent, entry } = after;
+  const tasks = entry.source === "loop" ? (parent?.entry.next ?? []) : [];
+  return { id, number: entry.step, kind: entry.source, tasks, before: parent, after };
+}
+
+/** The work that waits at a checkpoint, as an unfinished step. */
+export function stepAfter(before: Checkpoint): Step {
+  const { next, step } = before.entry;
+  return { id: next[0]?.id ?? before.id, number: step + 1, kind: "unfinished", tasks: next, before, after: before };
+}
+
+const followed = new WeakMap<Journal, { read: number; checkpoints: Set<Checkpoint> }>();
+
+/** The checkpoints whose tasks a later one has committed or taken over. */
+function movedOn(journal: Journal): ReadonlySet<Checkpoint> {
+  const known = followed.get(journal) ?? { read: 0, checkpoints: new Set<Checkpoint>() };
+  for (const entry of journal.entries.slice(known.read)) {
+    if (entry.type !== "checkpoint" || !entry.parent) continue;
+    const parent = journal.checkpoint(entry.parent);
+    const tookOver = entry.next.some(({ id }) => id < entry.id);
+    if (entry.source === "loop" || tookOver) known.checkpoints.add(parent);
+  }
+  followed.set(journal, { ...known, read: journal.entries.length });
+  return known.checkpoints;
+}
+
+/** The step with an id, in any graph and on any branch. */
+export function stepById(journal: Journal, id: number): Step {
+  const made = journal.checkpoints.get(id);
+  if (made) return stepInto(made);
+  const waiting = [...journal.checkpoints.values()].findLast(({ entry }) => entry.next[0]?.id === id);
+  if (waiting) return stepAfter(waiting);
+  throw new NotFoundError(`The thread "${journal.threadId}" has no step @${id}. glassgraph history lists them.`);
+}
+
+/** The step that a person means: `12` on the branch that ends at `last`, `@57` anywhere, or else the latest. */
+export function findStep(journal: Journal, name: string | undefined, last = journal.head): Step {
+  const [, at, digits] = /^\s*(@?)(-?\d+)\s*$/.exec(name ?? "") ?? [];
+  if (at) return stepById(journal, Number(digits));
+  const steps = stepsTo(journal, last);
+  const found = steps.findLast(({ number }) => name === undefined || number === Number(digits));
+  if (found) return found;
+  const range = `${steps[0]?.number} to ${steps.at(-1)?.number}`;
+  throw new NotFoundError(`There is no step "${name}". Give a number from ${range}, or an id such as @${last?.id}.`);
+}
+
+/** Every effect of a step's tasks, in the order that each task began them. */
+export function effectsOf(journal: Journal, { tasks }: Step): Effect[] {
+  return tasks.flatMap(({ id }) => journal.tasks.get(id)?.effects ?? []);
+}
+
+/** A step and the subgraph calls that it lies in, outermost first. */
+export interface NestedStep {
+  step: Step;
+  calls: readonly Effect[];
+}
+
+/** Each of `steps`, followed by the steps of the subgraphs that it called. */
+export function* withSubgraphs(
+  journal: Journal,
+  steps: readonly Step[],
+  calls: readonly Effect[] = [],
+): Generator<NestedStep> {
+  for (const step of steps) {
+    yield { step, calls };
+    for (const call of effectsOf(journal, step)) {
+      if (call.head) yield* withSubgraphs(journal, stepsTo(journal, call.head), [...calls, call]);
+    }
+  }
+}
+
+export interface Branch {
+  /** The name given to its fork, `main` for the first branch, or else `@` and the id of its last checkpoint. */
+  name: string;
+  last: Checkpoint;
+  /** Where it leaves an earlier branch. */
+  from?: Checkpoint;
+}
+
+/** The root graph's branches, oldest first. */
+export function branchesOf(journal: Journal): Branch[] {
+  const branches: Branch[] = [];
+  const tips = new Map<Checkpoint | undefined, Branch>();
+  for (const checkpoint of journal.checkpoints.values()) {
+    if (checkpoint.ns !== "") continue;
+    const { parent, entry } = checkpoint;
+    let branch = entry.branch === undefined ? tips.get(parent) : undefined;
+    if (branch) tips.delete(parent);
+    else {
+      branch = { name: entry.branch ?? (branches.length > 0 ? "" : "main"), last: checkpoint, from: parent };
+      branches.push(branch);
+    }
+    branch.last = checkpoint;
+    tips.set(checkpoint, branch);
+  }
+  return branches.map((branch) => ({ ...branch, name: branch.name || `@${branch.last.id}` }));
+}
+
+/** The last checkpoint of the branch called `name`, or of the one that the thread is on. */
+export function endOfBranch(journal: Journal, name?: string): Checkpoint | undefined {
+  if (name === undefined) return journal.head;
+  const branches = branchesOf(journal);
+  const found = branches.findLast((branch) => branch.name === name);
+  if (found) return found.last;
+  const names = branches.map((branch) => branch.name);
+  throw new NotFoundError(`The thread "${journal.threadId}" has no branch "${name}". ${suggest(name, names)}`);
+}
