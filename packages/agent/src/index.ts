@@ -32,7 +32,7 @@ export { lastTurn, openCalls, type Turn } from "./messages/turn.js";
 export * from "./models/index.js";
 export { createReactAgent, type ReactAgentOptions } from "./react-agent.js";
 export { type CallOutcome, resultOf } from "./tools/call.js";
-export { type AnySchema, type JsonSchema, parseWith, toJsonSchema, type ValueOf } from "./tools/schema.js";
+export { type AnySchema, type JsonSchema, parserFor, parseWith, toJsonSchema, type ValueOf } from "./tools/schema.js";
 export {
   isTool,
   type Tool,

@@ -13,6 +13,8 @@ export interface AgentState {
   readonly sections?: Readonly<Record<string, string>>;
   readonly view?: View;
   readonly usage?: Usage;
+  /** How many replies the model has given since the last input. */
+  readonly modelRequests?: number;
 }
 
 type Prompted = string | readonly MessageLike[];
@@ -45,7 +47,9 @@ export function agentNode({ model, tools = [], system = "", onOverflow, pauses }
     if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
     try {
       const reply = await callModel(model, { ...shown, ...(await describeTools(tools)) });
-      const update = state.usage && reply.usage ? { messages: reply, usage: reply.usage } : { messages: reply };
+      const update: { messages: Message; usage?: Usage; modelRequests?: number } = { messages: reply };
+      if (state.usage && reply.usage) update.usage = reply.usage;
+      if (state.modelRequests !== undefined) update.modelRequests = state.modelRequests + 1;
       return repairs.length > 0 ? [...repairs, new Command({ update })] : update;
     } catch (error) {
       if (!onOverflow || Object(error).code !== "CONTEXT_OVERFLOW") throw error;

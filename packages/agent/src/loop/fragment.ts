@@ -15,11 +15,15 @@ import type { DispatchTable } from "./routers.js";
 /** A feature of an agent: what it adds to the state, the prompt and the tools, and the nodes that it wires in. */
 export interface Fragment {
   name: string;
+  /** What it was made from, so that a subagent can be given a variant of it. */
+  options?: object;
   /** Fields that the agent's result shows. */
   state?: Spec;
   /** Fields that are saved like any other, but left out of the result. */
   privateState?: Spec;
   tools?: Toolkit;
+  /** Tools that this model is not offered but `interruptOn` may name, such as a subagent's. */
+  otherTools?: Toolkit;
   /** A section of the system prompt. One that changes between turns goes in the state's `sections`. */
   prompt?: string;
   /** The nodes that run its tools, which `wire` adds. A tool not listed here runs in `tools`. */
@@ -66,9 +70,11 @@ export function checkFragment(fragment: Fragment): void {
   }
   checkOptions(`The fragment "${fragment.name}"`, fragment, [
     "name",
+    "options",
     "state",
     "privateState",
     "tools",
+    "otherTools",
     "prompt",
     "dispatch",
     "onOverflow",

@@ -1,3 +1,4 @@
+import type { Validator } from "@cfworker/json-schema";
 import { describeIssues, InvalidOptionError, isRecord, isSchema, type Schema } from "glassgraph/graph";
 
 export type JsonSchema = Readonly<Record<string, unknown>>;
@@ -23,20 +24,34 @@ async function convert(schema: Schema): Promise<JsonSchema> {
   throw new InvalidOptionError("This schema cannot be turned into JSON Schema. Use zod, or give JSON Schema itself.");
 }
 
-const validators = new WeakMap<object, import("@cfworker/json-schema").Validator>();
+const validators = new WeakMap<object, Validator>();
 
 /** Checks a value. Gives it as the schema parses it, or one line that names each fault by path. */
 export async function parseWith<Value>(schema: AnySchema<Value>, value: unknown): Promise<Parsed<Value>> {
+  return (await parserFor(schema))(value);
+}
+
+/** `parseWith` as a function that answers at once, unless the schema itself is async. */
+export async function parserFor<Value>(
+  schema: AnySchema<Value>,
+): Promise<(value: unknown) => Parsed<Value> | Promise<Parsed<Value>>> {
   if (isSchema(schema)) {
-    const result = await (schema as Schema<Value, unknown>)["~standard"].validate(value);
-    return result.issues ? { problem: describeIssues(result.issues) } : result;
+    const { validate } = (schema as Schema<Value, unknown>)["~standard"];
+    const toParsed = (result: Awaited<ReturnType<typeof validate>>) =>
+      result.issues ? { problem: describeIssues(result.issues) } : result;
+    return (value) => {
+      const result = validate(value);
+      return result instanceof Promise ? result.then(toParsed) : toParsed(result);
+    };
   }
-  let validator = validators.get(schema);
-  if (!validator) {
-    const { Validator } = await import("@cfworker/json-schema");
-    validator = new Validator(structuredClone(schema), "2020-12", false);
-    validators.set(schema, validator);
-  }
+  const validator =
+    validators.get(schema) ??
+    new (await import("@cfworker/json-schema")).Validator(structuredClone(schema), "2020-12", false);
+  validators.set(schema, validator);
+  return (value) => parseJson(validator, schema, value);
+}
+
+function parseJson<Value>(validator: Validator, schema: JsonSchema, value: unknown): Parsed<Value> {
   const filled = withDefaults(schema, value);
   const { valid, errors } = validator.validate(filled);
   if (valid) return { value: filled as Value };

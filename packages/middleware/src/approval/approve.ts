@@ -1,0 +1,98 @@
+import {
+  type Fragment,
+  isTool,
+  type Loop,
+  lastTurn,
+  type Message,
+  type MessagesState,
+  openCalls,
+  type ToolCall,
+  type Toolkit,
+  toolsByName,
+} from "glassgraph/agent";
+import { checkOptions, effect, InvalidOptionError, type NodeConfig, suggest } from "glassgraph/graph";
+import { askApproval, type Decision, declined, type Proposal } from "./ask.js";
+import { allowedBy, type Gates, gatesOf, type InterruptOn } from "./rules.js";
+
+export interface ApprovalOptions {
+  interruptOn: InterruptOn;
+  /** The rules of the agents above this one. They hold as well, and `false` in `interruptOn` does not lift them. */
+  inherited?: readonly InterruptOn[];
+}
+
+/** Pauses for a person's decision before the tools named in `interruptOn` run, through the node `approve`. */
+export function humanInTheLoopMiddleware(options: ApprovalOptions): Fragment {
+  checkOptions("humanInTheLoopMiddleware", options, ["interruptOn", "inherited"]);
+  const layers = [...(options.inherited ?? []), options.interruptOn];
+  const gated = gatesOf(...layers).size > 0;
+  return {
+    name: "approve",
+    options,
+    pauses: gated,
+    wire(graph, loop) {
+      checkToolNames(options.interruptOn, loop);
+      if (!gated) return;
+      graph.addNode("approve", approveNode(loop.allTools, ...layers));
+      graph.insertBefore("dispatch", "approve", { when: needsApproval(...layers) });
+    },
+  };
+}
+
+/** Whether the model's latest reply calls a gated tool. */
+export function needsApproval(...interruptOn: readonly InterruptOn[]): (state: MessagesState) => boolean {
+  const gates = gatesOf(...interruptOn);
+  return ({ messages }) => openCalls(messages).some(({ name }) => gates.has(name));
+}
+
+/** The node that asks about the gated calls of one reply. It runs no tool: it answers or edits the calls. */
+export function approveNode(toolkit: Toolkit, ...interruptOn: readonly InterruptOn[]) {
+  const gates = gatesOf(...interruptOn);
+  const tools = toolsByName(toolkit);
+  return async function approve(state: MessagesState, config: NodeConfig): Promise<{ messages?: Message[] }> {
+    const calls = openCalls(state.messages).filter(
+      ({ name, invalid }) => gates.has(name) && tools.has(name) && !invalid,
+    );
+    const proposals = await effect({ kind: "approval", name: "propose" }, async () =>
+      (await Promise.all(calls.map((call) => propose(call, gates, state, config)))).flat(),
+    );
+    if (proposals.length === 0) return {};
+    const decisions = await askApproval(proposals.map((item) => ({ ...item, tool: tools.get(item.call.name) })));
+    return { messages: carryOut(state, new Map(decisions.map((item, index) => [proposals[index]?.call.id, item]))) };
+  };
+}
+
+async function propose(call: ToolCall, gates: Gates, given: MessagesState, runtime: NodeConfig): Promise<Proposal[]> {
+  const state = { ...given };
+  const rules = [];
+  for (const rule of gates.get(call.name) ?? []) {
+    if (!rule.when || (await rule.when({ toolCall: call, state, runtime }))) rules.push(rule);
+  }
+  if (rules.length === 0) return [];
+  const describe = rules.findLast((rule) => rule.description)?.description;
+  const description = typeof describe === "function" ? await describe(call, state, runtime) : describe;
+  return [{ call, description, allowedDecisions: allowedBy(rules) }];
+}
+
+/** The reply with its edits, and a result for each call that is not to run. */
+function carryOut({ messages }: MessagesState, decisions: ReadonlyMap<string | undefined, Decision>): Message[] {
+  const reply = lastTurn(messages)?.reply;
+  if (!reply) return [];
+  const results = reply.tool_calls.flatMap(
+    (call) => declined(call, decisions.get(call.id) ?? { type: "approve" }) ?? [],
+  );
+  const edited = reply.tool_calls.map((call) => {
+    const decision = decisions.get(call.id);
+    return decision?.type === "edit" ? { ...call, args: decision.editedAction.args } : call;
+  });
+  const changed = edited.some((call, index) => call !== reply.tool_calls[index]);
+  return changed ? [{ ...reply, tool_calls: edited }, ...results] : results;
+}
+
+/** A misspelt name would leave the real tool ungated, so it is refused. */
+function checkToolNames(interruptOn: InterruptOn, { allTools, fragments }: Loop): void {
+  const tools = [...allTools, ...fragments.flatMap((fragment) => fragment.otherTools ?? [])];
+  const known = new Set(tools.filter(isTool).map(({ name }) => name));
+  const unknown = Object.keys(interruptOn).find((name) => !known.has(name));
+  if (unknown === undefined) return;
+  throw new InvalidOptionError(`interruptOn names the unknown tool "${unknown}". ${suggest(unknown, known)}`);
+}
