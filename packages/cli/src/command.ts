@@ -26,6 +26,21 @@ export function threadCommand(program: Command, name: string, about: About): Com
   return command(program, name, about).argument("<db>", DB_HELP).argument("<thread>", "the thread's id");
 }
 
+export interface StepOptions {
+  step?: string;
+  branch?: string;
+  json?: boolean;
+}
+
+/** Adds a command that works at one step of a thread. */
+export function stepCommand(program: Command, name: string, about: About): Command {
+  return threadCommand(program, name, about)
+    .option("-s, --step <step>", "a number such as 12, or an id such as @57 (default: the latest)")
+    .option("-b, --branch <name>", BRANCH_HELP);
+}
+
+export const BRANCH_HELP = "the branch to read (default: the one that the thread is on)";
+
 /** Reads an option's value as a count. */
 export function wholeNumber(text: string): number {
   if (/^\s*[1-9]\d{0,14}\s*$/.test(text)) return Number(text);

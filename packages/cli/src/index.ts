@@ -1,12 +1,27 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { blameCommand } from "./commands/blame.js";
+import { diffCommand } from "./commands/diff.js";
 import { drawCommand } from "./commands/draw.js";
+import { historyCommand } from "./commands/history.js";
+import { pruneCommand } from "./commands/prune.js";
+import { showCommand } from "./commands/show.js";
+import { threadsCommand } from "./commands/threads.js";
+import { exportCommand, importCommand } from "./commands/transfer.js";
 import { reportFailure } from "./failure.js";
 
 // A command's file only describes it. What is slow to load, it imports when it runs.
 const COMMANDS = [
   // In the order that --help lists them.
+  threadsCommand,
+  historyCommand,
+  showCommand,
+  diffCommand,
+  blameCommand,
+  exportCommand,
+  importCommand,
+  pruneCommand,
   drawCommand,
 ];
 

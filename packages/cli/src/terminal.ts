@@ -61,3 +61,8 @@ export function commandLine(...words: readonly string[]): string {
   const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   return ["glassgraph", ...words.map(quote)].join(" ");
 }
+
+/** A time in this machine's zone, as `2027-01-31 14:05:09`. */
+export function localTime(date: Date): string {
+  return new Date(+date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
+}

@@ -1,5 +1,5 @@
 import type { AIMessage, ModelRequest } from "glassgraph/agent";
-import type { Effect, Failure, Journal } from "glassgraph/graph";
+import { type Effect, type Failure, type Journal, NotFoundError } from "glassgraph/graph";
 import { effectsOf, type Step, stepInto } from "./steps.js";
 
 /** One call of a model: exactly what it was shown, and what came back. */
@@ -34,7 +34,21 @@ export function modelCallsOf(journal: Journal, step: Step): ModelCall[] {
 export function previousModelStep(journal: Journal, step: Step): Step | undefined {
   for (let at = step.before; at; at = at.parent) {
     const earlier = stepInto(at);
-    if (effectsOf(journal, earlier).some(({ entry }) => entry.kind === "model")) return earlier;
+    if (callsModel(journal, earlier)) return earlier;
   }
   return undefined;
 }
+
+/** `step` if it called a model. Otherwise the one before that did, unless exactly this step is wanted. */
+export function modelStep(journal: Journal, step: Step, exactly: boolean): Step {
+  if (callsModel(journal, step)) return step;
+  const earlier = previousModelStep(journal, step);
+  if (earlier && !exactly) return earlier;
+  const hint = earlier
+    ? `The last one before it that did is ${earlier.number} (@${earlier.id}).`
+    : "Nor did one before it.";
+  throw new NotFoundError(`Step ${step.number} called no model. ${hint}`);
+}
+
+const callsModel = (journal: Journal, step: Step) =>
+  effectsOf(journal, step).some(({ entry }) => entry.kind === "model");

@@ -4,8 +4,9 @@ export function toJson(value: unknown, indent = 0): string {
 }
 
 function readable(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  // A Buffer has already been through its own toJSON.
   const own = this[key];
-  if (own instanceof Uint8Array) return { base64: Buffer.from(own).toString("base64") };
+  if (own instanceof Uint8Array) return { base64: btoa(Array.from(own, (byte) => String.fromCharCode(byte)).join("")) };
   if (value instanceof Map || value instanceof Set) return [...value];
   if (value instanceof Error) return { ...value, name: value.name, message: value.message };
   const lacking = typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
