@@ -29,6 +29,12 @@ const TABLES = `
     path TEXT NOT NULL, key TEXT NOT NULL, version TEXT NOT NULL,
     created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL, value TEXT NOT NULL, UNIQUE (path, key)
   );
+  CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, thread TEXT NOT NULL, graph TEXT NOT NULL,
+    phase TEXT NOT NULL, version TEXT NOT NULL, body TEXT NOT NULL
+  );
+  CREATE INDEX runs_by_thread ON runs (thread, seq);
+  CREATE INDEX open_runs ON runs (thread, seq) WHERE phase <> 'over';
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};`;
 
