@@ -1,10 +1,13 @@
 import { checkConfig, type RunConfig, threadIdOf, userOf } from "./config.js";
 import { Command } from "./control.js";
 import { type DrawableGraph, drawMermaid, shapeOf } from "./drawing.js";
-import { InvalidOptionError } from "./errors.js";
-import type { Journal } from "./journal/journal.js";
+import { InvalidGraphError, InvalidOptionError, NotFoundError } from "./errors.js";
+import type { Checkpoint, Journal } from "./journal/journal.js";
 import { Saver } from "./journal/saver.js";
+import type { JournalWriter } from "./journal/writer.js";
 import { checkCount, checkOptions } from "./names.js";
+import { branchAt, type ForkOptions, rootOf } from "./replay/fork.js";
+import { type ReplayResult, replay } from "./replay/replay.js";
 import { begin } from "./run/begin.js";
 import { type Interrupt, matchAnswers, toInterrupt } from "./run/interrupt.js";
 import { type Outcome, runLoop } from "./run/loop.js";
@@ -126,21 +129,55 @@ export class CompiledStateGraph<
       yield snapshotOf(journal, checkpoint) as StateSnapshot<State>;
   }
 
-  /** Applies `values` through the reducers, as the node `asNode` (default: the last writer). Gives the new checkpoint. */
+  /**
+   * Applies `values` through the reducers and gives the new checkpoint. The edges of `asNode` (default:
+   * the last writer) are followed; with `null`, what was to run next stays as it is.
+   */
   async updateState(
     config: RunConfig<Given<Context>>,
     values: Input | Partial<State> | null,
-    asNode?: string,
+    asNode?: string | null,
   ): Promise<CheckpointConfig> {
     checkConfig(config);
     this.saver();
     const session = new Session(config);
     return session.hold(this, async () => {
       const journal = session.journal as Journal;
-      const from = checkpointIn(journal, config.configurable);
-      const run = new Run(graphAt(this, from?.ns ?? ""), session, config, { call: from?.call });
-      return configOf(journal, (await updateState(run, from, values, asNode)).checkpoint);
+      const updated = await this.update(session, checkpointIn(journal, config.configurable), values, asNode);
+      return configOf(journal, updated.checkpoint);
     });
+  }
+
+  /** Runs today's code over the recorded thread, taking every effect from the journal. It writes nothing. */
+  async replay(config: RunConfig<Given<Context>>): Promise<ReplayResult<Output>> {
+    checkConfig(config);
+    return (await replay(this, await this.saver().load(threadIdOf(config)), config)) as ReplayResult<Output>;
+  }
+
+  /** Starts a branch at any checkpoint, also a subgraph's. `invoke(null, theConfigItGives)` goes on from there. */
+  async fork(config: RunConfig<Given<Context>>, options: ForkOptions<Input | Partial<State>> = {}) {
+    checkOptions("fork", options, ["branch", "threadId", "values", "asNode", "answer"]);
+    const source = await this.readThread(config);
+    const from = checkpointIn(source, config.configurable);
+    if (!from) throw new NotFoundError(`There is no thread "${source.threadId}" to fork.`);
+    const { threadId = source.threadId, values, asNode } = options;
+    const copies = options.threadId !== undefined;
+    const checkpointId = String(rootOf(source, from).id);
+    if (copies) await this.saver().copyThread(source.threadId, threadId, { checkpointId, unfinished: true });
+    const { checkpoint_id: _, checkpoint_ns: __, ...rest } = config.configurable ?? {};
+    const forked = { ...config, configurable: { ...rest, thread_id: threadId } };
+    const session = new Session(forked);
+    try {
+      await session.hold(this, async () => {
+        const writer = session.writer as JournalWriter;
+        const start = branchAt(writer, writer.journal.checkpoint(from.id), options);
+        if (values !== undefined || asNode !== undefined) await this.update(session, start, values, asNode);
+      });
+    } catch (error) {
+      if (copies) await this.saver().deleteThread(threadId);
+      throw error;
+    }
+    return forked;
   }
 
   /** The nodes and edges. `xray` opens subgraphs: all of them, or so many levels. */
@@ -163,7 +200,15 @@ export class CompiledStateGraph<
     return runAsNode(this, caller, state);
   }
 
+  private update(session: Session, from: Checkpoint | undefined, values: unknown, asNode?: string | null) {
+    const run = new Run(graphAt(this, from?.ns ?? ""), session, session.config, { call: from?.call });
+    return updateState(run, from, values, asNode);
+  }
+
   private async runRoot(input: unknown, config: RunConfig, stream?: ChunkQueue): Promise<Outcome> {
+    if (Scope.current()?.run.session.replayer) {
+      throw new InvalidGraphError("A replay cannot run a graph on a thread of its own. Wrap that call in task().");
+    }
     const addressed = config.onBusy === "wait" && input instanceof Command ? await this.address(input, config) : input;
     const session = new Session(config);
     const work = () =>

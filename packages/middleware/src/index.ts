@@ -3,6 +3,7 @@ export * from "./background/index.js";
 export * from "./context/index.js";
 export * from "./deep/index.js";
 export * from "./files/index.js";
+export { type ForkedRun, type ForkRunOptions, forkRun } from "./fork.js";
 export * from "./limits/index.js";
 export * from "./teams/index.js";
 export { type Todo, todoListMiddleware, todosField, writeTodos } from "./todos.js";

@@ -1,4 +1,7 @@
+export { assertReplays } from "./assert-replays.js";
 export * from "./backend-contract/index.js";
+export type { ContractCase } from "./contract.js";
+export { saverContract } from "./saver-contract.js";
 export {
   type Script,
   ScriptedModel,
@@ -7,3 +10,4 @@ export {
   scriptedModel,
 } from "./scripted-model.js";
 export * from "./servers/index.js";
+export { storeContract } from "./store-contract.js";

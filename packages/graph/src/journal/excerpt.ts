@@ -4,10 +4,10 @@ import type { Checkpoint, Journal } from "./journal.js";
 
 const ENTRIES_PER_FRAME = 256;
 
-/** A checkpoint and all that led to it, oldest first. */
-export function ancestry(last: Checkpoint): Checkpoint[] {
+/** A checkpoint and all that led to it, oldest first, as far back as `within` holds. */
+export function ancestry(last: Checkpoint, within = (_: Checkpoint) => true): Checkpoint[] {
   const path: Checkpoint[] = [];
-  for (let at: Checkpoint | undefined = last; at; at = at.parent) path.push(at);
+  for (let at: Checkpoint | undefined = last; at && within(at); at = at.parent) path.push(at);
   return path.reverse();
 }
 

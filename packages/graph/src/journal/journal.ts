@@ -17,6 +17,8 @@ export interface Checkpoint {
   readonly branch?: string;
   /** The latest checkpoint, on this branch, of each subgraph that keeps one namespace. */
   readonly members?: Readonly<Record<string, number>>;
+  /** When the latest checkpoint after this one was made. */
+  leftAt?: number;
 }
 
 export interface Effect extends Omit<StatusEntry, "type" | "effect"> {
@@ -29,12 +31,18 @@ export interface Effect extends Omit<StatusEntry, "type" | "effect"> {
 /** All that the journal knows of one task. */
 export interface TaskRecord {
   readonly effects: Effect[];
+  /** What it has asked, by key. `after` is the last id that had been given out then. */
+  questions?: Map<string, { value: unknown; after: number }>;
   answers?: Map<string, unknown>;
   /** The key of the last answer taken, if nothing has been done with it since. */
   untried?: string;
   /** What it waited for when it last stopped, with the questions of its subgraphs. */
   pauses?: readonly Pause[];
   result?: ResultEntry;
+  /** The last id that had been given out when its result was stored. */
+  resultAfter?: number;
+  /** Whether it ever stopped short, by a pause or an error. */
+  restarted?: true;
   error?: Failure;
 }
 
@@ -72,6 +80,13 @@ export class Journal {
     const checkpoint = this.checkpoints.get(Number(id));
     if (checkpoint) return checkpoint;
     throw new NotFoundError(`The thread "${this.threadId}" has no checkpoint "${id}". getStateHistory lists them.`);
+  }
+
+  /** The latest checkpoint that has this task among its next ones. */
+  checkpointOf(task: number): Checkpoint {
+    const found = [...this.checkpoints.values()].findLast(({ entry }) => entry.next.some(({ id }) => id === task));
+    if (found) return found;
+    throw new NotFoundError(`The thread "${this.threadId}" no longer has the step of task ${task}.`);
   }
 
   valuesAt(checkpoint: Checkpoint): Values {
@@ -119,6 +134,7 @@ export class Journal {
     };
     this.checkpoints.set(entry.id, checkpoint);
     this.heads.set(checkpoint.ns, checkpoint);
+    if (parent) parent.leftAt = entry.at;
     if (checkpoint.call) checkpoint.call.head = checkpoint;
     this.inboxCursor = Math.max(this.inboxCursor, entry.inbox ?? 0);
     this.lastId = entry.next.reduce((last, task) => Math.max(last, task.id), Math.max(this.lastId, entry.id));
@@ -131,8 +147,9 @@ export class Journal {
 
   private applyToTask(record: TaskRecord, entry: Extract<Entry, { task: number }>): void {
     record.error = entry.type === "error" ? entry.error : undefined;
-    if (entry.type === "result") record.result = entry;
-    else if (entry.type === "pause") record.pauses = entry.pauses;
+    if (entry.type === "pause" || entry.type === "error") record.restarted = true;
+    if (entry.type === "result") Object.assign(record, { result: entry, resultAfter: this.lastId });
+    else if (entry.type === "pause") this.applyPause(record, entry);
     else if (entry.type === "answer") {
       record.answers = (record.answers ?? new Map()).set(entry.key, entry.value);
       record.untried = entry.key;
@@ -149,6 +166,14 @@ export class Journal {
         if (entry.retried && effect.entry.perAttempt) effect.status = "superseded";
         else if (effect.status === "failed") effect.status = "open";
       }
+    }
+  }
+
+  private applyPause(record: TaskRecord, { task, pauses }: Extract<Entry, { type: "pause" }>): void {
+    record.pauses = pauses;
+    for (const { key, value } of pauses.filter((pause) => pause.task === task)) {
+      record.questions = (record.questions ?? new Map()).set(key, { value, after: this.lastId });
+      record.answers?.delete(key);
     }
   }
 

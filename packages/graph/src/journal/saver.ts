@@ -83,15 +83,15 @@ export class Saver {
     await this.rewrite(threadId, () => []);
   }
 
-  /** Makes the thread `to` from `from`: all of it, or the path to one checkpoint without its unfinished work. */
-  async copyThread(from: string, to: string, options: { checkpointId?: string } = {}): Promise<void> {
-    checkOptions("copyThread", options, ["checkpointId"]);
+  /** Makes the thread `to` from `from`: all of it, or the path to one checkpoint, whose tasks' work comes only with `unfinished`. */
+  async copyThread(from: string, to: string, options: { checkpointId?: string; unfinished?: boolean } = {}) {
+    checkOptions("copyThread", options, ["checkpointId", "unfinished"]);
     if (options.checkpointId === undefined) return this.importThread(await this.exportThread(from), to);
     const journal = await this.existing(from);
     const last = journal.checkpoint(options.checkpointId);
     if (last.ns !== "")
       throw new InvalidOptionError(`Checkpoint ${last.id} is inside a subgraph. Copy from one of the root graph.`);
-    await this.create(to, excerpt(journal, ancestry(last), { unfinished: false, inbox: false }));
+    await this.create(to, excerpt(journal, ancestry(last), { unfinished: options.unfinished ?? false, inbox: false }));
   }
 
   /** Drops a thread's older checkpoints and gives how many. The head always stays, and each survivor stays whole. */
@@ -158,8 +158,8 @@ export class Saver {
     return this.driver.close();
   }
 
-  /** Takes the thread out of the cache, so that no two callers bring one journal up to date. */
-  private async load(threadId: string): Promise<Journal> {
+  /** Like `read`, but the journal leaves the cache, so that no other caller brings it up to date. */
+  async load(threadId: string): Promise<Journal> {
     checkThreadId(threadId);
     const cached = this.cache.get(threadId);
     this.cache.delete(threadId);

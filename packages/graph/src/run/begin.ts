@@ -72,7 +72,7 @@ export function reopen(run: Run, checkpoint: Checkpoint): Position {
 }
 
 /** A new branch from an old position. Its tasks are new, so it inherits no unfinished work. */
-export function fork(run: Run, at: Position, branch?: string): Position {
+function fork(run: Run, at: Position): Position {
   const next = at.next.map(({ id: _, ...route }) => route);
   return moveTo(run, at.checkpoint, {
     ...at,
@@ -80,7 +80,6 @@ export function fork(run: Run, at: Position, branch?: string): Position {
     step: at.step + 1,
     ran: at.checkpoint?.entry.ran,
     next,
-    branch,
     forks: true,
   });
 }

@@ -35,8 +35,8 @@ export function effect<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Prom
   const scope = Scope.current();
   if (scope?.run.stopper.signal.aborted) return Promise.reject(scope.run.stopper.signal.reason);
   if (scope?.blocked) return Promise.reject(new GraphInterrupt());
-  if (!scope?.run.journal) return perform(spec, work);
-  return scope.track(scope.run.session.replayer?.effect(scope, spec, work) ?? recorded(scope, spec, work));
+  if (scope?.run.session.replayer) return scope.track(scope.run.session.replayer.effect(scope, spec, work));
+  return scope?.run.journal ? scope.track(recorded(scope, spec, work)) : perform(spec, work);
 }
 
 async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
@@ -52,6 +52,7 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
   if (spec.once && !cutOff) await session.writer?.flush(true);
 
   const inner = new Scope(scope.run, scope.at, scope.task, id, scope);
+  inner.opaque = !spec.delegates;
   const started = performance.now();
   const elapsed = () => Math.round(performance.now() - started);
   let began = false;
@@ -78,7 +79,7 @@ async function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () =>
   return tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work();
 }
 
-function unknownOutcome<T>({ name, ifUnknown }: EffectSpec<T>): T {
+export function unknownOutcome<T>({ name, ifUnknown }: EffectSpec<T>): T {
   if (ifUnknown) return ifUnknown();
   throw new UnknownOutcomeError(`"${name}" was cut off, so it may or may not have taken place. It was not run again.`);
 }
@@ -92,14 +93,28 @@ export function revive({ message, ...fields }: Failure): Error {
 const messageIds: Tolerance = (_a, _b, key, owner) => key === "id" && isRecord(owner) && "role" in owner;
 
 /** The recorded effects of this scope that `spec` might be. */
-export function candidatesFor(scope: Scope, { kind, name, key }: EffectSpec): Effect[] {
-  const all = scope.run.journal?.tasks.get(scope.task.id)?.effects ?? [];
-  scope.unclaimed ??= all.filter(({ entry, status }) => entry.within === scope.within && status !== "superseded");
-  return scope.unclaimed.filter(({ entry }) => entry.name === name && entry.key === key && entry.kind === kind);
+export function candidatesFor(scope: Scope, spec: Label): Effect[] {
+  scope.unclaimed ??= recordedIn(scope);
+  return (scope.unclaimed.size > 0 && scope.unclaimed.get(labelOf(spec))) || [];
+}
+
+type Label = Pick<EffectSpec, "kind" | "name" | "key">;
+
+const labelOf = ({ kind, name, key }: Label) => JSON.stringify([kind, name, key]);
+
+function recordedIn({ run, task, within }: Scope): Map<string, Effect[]> {
+  const groups = new Map<string, Effect[]>();
+  for (const effect of run.journal?.tasks.get(task.id)?.effects ?? []) {
+    if (effect.entry.within !== within || effect.status === "superseded") continue;
+    const label = labelOf(effect.entry);
+    if (!groups.get(label)?.push(effect)) groups.set(label, [effect]);
+  }
+  return groups;
 }
 
 export function claim(scope: Scope, found: Effect | undefined): Effect | undefined {
-  if (found) scope.unclaimed?.splice(scope.unclaimed.indexOf(found), 1);
+  const group = found && candidatesFor(scope, found.entry);
+  group?.splice(group.indexOf(found as Effect), 1);
   return found;
 }
 

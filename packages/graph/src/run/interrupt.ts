@@ -33,6 +33,7 @@ export function interrupt<Answer = unknown>(
 
   const task = scope.task.id;
   const key = `${scope.within ?? 0}:${scope.asked++}`;
+  session.replayer?.question(scope, key, value);
   const record = journal.tasks.get(task);
   const id = record?.pauses?.find((pause) => pause.task === task && pause.key === key)?.id ?? newId();
   const offered = session.answers?.has(id);

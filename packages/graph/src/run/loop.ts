@@ -88,7 +88,7 @@ export function runTasks(run: Run, at: Position): Promise<Settled[]> {
         runTask(run, at, task).then((outcome) => {
           settled[index] = outcome;
           running--;
-          if (outcome.status === "failed") run.stopper.abort(outcome.error);
+          if (outcome.status === "failed") run.fail(outcome.error);
           launch();
         });
       }
@@ -111,10 +111,11 @@ export const isFinished = (task: Settled): task is Finished => task.status === "
 
 /** Ends a step that cannot commit. What its tasks did is stored; then it throws, or gives its questions. */
 async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]> {
-  const refused = run.session.refusal || settled.some((task) => task.status === "failed" && task.node === START);
+  const { refusal, answers } = run.session;
+  const refused = (refusal && answers) || settled.some((task) => task.status === "failed" && task.node === START);
   if (!refused) await run.session.writer?.flush();
   run.stopper.signal.throwIfAborted();
-  if (run.session.refusal && !run.caller) throw run.session.refusal;
+  if (refusal && !run.caller) throw refusal;
   return settled.flatMap((task) => (task.status === "paused" ? task.pauses : []));
 }
 

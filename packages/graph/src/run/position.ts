@@ -20,7 +20,7 @@ export interface Position {
 }
 
 /** A position to be. A route in `next` that has an id is a task carried over, with all it has done. */
-export interface Move extends Pick<CheckpointEntry, "source" | "step" | "ran" | "writes" | "mail" | "branch"> {
+export interface Move extends Pick<CheckpointEntry, "source" | "step" | "ran" | "writes" | "mail"> {
   values: Values;
   next: readonly (Route & { id?: number })[];
   waiting: readonly Route[];
@@ -56,7 +56,6 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
     call: entersCall ? run.call?.entry.id : undefined,
     ns: from ? undefined : run.namespace.join("|") || undefined,
     shape: shape === from?.shape ? undefined : shape,
-    branch: move.branch,
     writes: move.writes,
     members: from && !move.forks ? movedMembers(journal, from) : undefined,
     mail: move.mail,

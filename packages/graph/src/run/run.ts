@@ -73,6 +73,11 @@ export class Run implements StateRules {
     this.stopper.signal.addEventListener("abort", () => this.onAbort?.());
   }
 
+  /** A task threw, so its siblings stop. In a replay they go on, since each has a recording to be held to. */
+  fail(error: unknown): void {
+    if (!this.session.replayer || !this.journal) this.stopper.abort(error);
+  }
+
   wants(mode: StreamMode): boolean {
     return this.streams.some((stream) => stream.wants(mode, this.namespace));
   }

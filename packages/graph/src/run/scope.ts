@@ -55,8 +55,10 @@ export class Scope {
   /** How often `interrupt` was called here, and whether one of those calls is unanswered. */
   asked = 0;
   blocked = false;
-  /** The recorded effects that code here has not asked for yet. */
-  unclaimed?: Effect[];
+  /** The recorded effects that code here has not asked for yet, by kind, name and key. */
+  unclaimed?: Map<string, Effect[]>;
+  /** Set inside an effect that a replay does not go into. */
+  opaque = false;
   private running?: Set<Promise<unknown>>;
 
   constructor(

@@ -2,6 +2,8 @@ import type { RunnableGraph } from "../compiled.js";
 import type { RunConfig } from "../config.js";
 import { START } from "../control.js";
 import { InvalidGraphError } from "../errors.js";
+import type { StatusEntry } from "../journal/entries.js";
+import { ancestry } from "../journal/excerpt.js";
 import type { Checkpoint, Effect } from "../journal/journal.js";
 import { pick, toWrites, type Write } from "../state.js";
 import { tracer } from "../trace.js";
@@ -11,7 +13,7 @@ import { beginEffect, candidatesFor, claim, claimEffect, type EffectSpec } from 
 import { type Outcome, runLoop } from "./loop.js";
 import { movedMembers, type Position } from "./position.js";
 import { type Placement, Run } from "./run.js";
-import { OwnWrites, type Scope } from "./scope.js";
+import { isControlFlow, OwnWrites, type Scope, toFailure } from "./scope.js";
 import { forwardAbort } from "./session.js";
 
 /** Runs a graph that is itself a node. Only what its own nodes wrote reaches the parent. */
@@ -84,13 +86,20 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
     const work = () => session.replayer?.subgraph(run, input) ?? resumeOrStart(run, caller, input);
     const outcome = await (tracer ? tracer({ kind: "run", name: graph.name, namespace }, work) : work());
     if (outcome.pauses) throw caller.pause(outcome.pauses);
-    if (run.call?.status === "running") {
-      caller.record({ type: "status", effect: run.call.entry.id, status: "done", ms: Date.now() - run.call.entry.at });
-    }
+    noteEnd(run, { status: "done" });
     return outcome;
+  } catch (error) {
+    const stopped = isControlFlow(error) || caller.run.stopper.signal.aborted;
+    if (!stopped) noteEnd(run, { status: "failed", error: toFailure(error) });
+    throw error;
   } finally {
     for (const stopListening of undo) stopListening();
   }
+}
+
+function noteEnd({ call, caller }: Run, end: Pick<StatusEntry, "status" | "error">): void {
+  if (!call || call.status === "done") return;
+  caller?.record({ type: "status", effect: call.entry.id, ...end, ms: Date.now() - call.entry.at });
 }
 
 async function resumeOrStart(run: Run, caller: Scope, input: unknown): Promise<Outcome> {
@@ -113,11 +122,9 @@ function memberCheckpoint({ journal, namespace }: Run, { at }: Scope): Checkpoin
   return journal.checkpoints.get(getKey(members, namespace.join("|")) ?? 0);
 }
 
-function writesUpTo(last: Checkpoint): Write[] {
-  const steps: (readonly Write[])[] = [];
-  for (let at: Checkpoint | undefined = last; at && at.call === last.call; at = at.parent)
-    steps.push(at.entry.writes ?? []);
-  return steps.reverse().flat();
+/** All that a graph used as a node has written in this call. */
+export function writesUpTo(last: Checkpoint): Write[] {
+  return ancestry(last, ({ call }) => call === last.call).flatMap(({ entry }) => entry.writes ?? []);
 }
 
 /** The graph whose checkpoints have the namespace `ns`, found through the nodes that declare it. */

@@ -41,7 +41,8 @@ export type Settled =
 
 /** Runs one node and its routers, unless the journal has their outcome already. It never rejects. */
 export async function runTask(run: Run, at: Position, task: Task): Promise<Settled> {
-  const record = run.session.replayer ? undefined : run.journal?.tasks.get(task.id);
+  const trusted = run.session.replayer?.finishedBefore(task, at.checkpoint) ?? true;
+  const record = trusted ? run.journal?.tasks.get(task.id) : undefined;
   let result = record?.result && restoreResult(at, task, record.result);
   if (result?.routes) return { ...result, status: "finished", routes: result.routes };
   if (record?.pauses && stillUnanswered(run, task, record.pauses)) return { status: "paused", pauses: record.pauses };
@@ -174,7 +175,7 @@ export function restoreResult({ values }: Position, { id, node }: Task, entry: R
 async function stop(scope: Scope, error: unknown): Promise<Settled> {
   const { run, at, task } = scope;
   const aborted = run.stopper.signal.aborted;
-  if (!scope.pauses) run.stopper.abort(error);
+  if (!scope.pauses) run.fail(error);
   await scope.idle();
   const { pauses } = scope;
   if (restoreBytes(at.values) && !(error instanceof StateMutationError))

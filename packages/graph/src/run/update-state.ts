@@ -10,16 +10,15 @@ import type { Run } from "./run.js";
 
 type Pending = Route & { id?: number };
 
-/** Adds a checkpoint after `from` with `update` applied, as if the node `asNode` had returned it. */
+/** Adds a checkpoint after `from` with `update` applied, as if the node `asNode` had returned it, or with `null` none. */
 export async function updateState(
   run: Run,
   from: Checkpoint | undefined,
   update: unknown,
-  asNode?: string,
-  branch?: string,
+  asNode?: string | null,
 ): Promise<Position> {
   const { topology } = run.graph;
-  if (asNode !== undefined && asNode !== START && !placeOf(topology, asNode, "updateState names").action) {
+  if (asNode && asNode !== START && !placeOf(topology, asNode, "updateState names").action) {
     throw new InvalidUpdateError(`"${asNode}" is not a node that writes, so an update cannot come from it.`);
   }
   const at: Position = from
@@ -34,7 +33,7 @@ export async function updateState(
   const writers = from?.entry.ran ?? [];
   const rewrites = author === undefined || (writers.includes(author) && !pending.some(({ node }) => node === author));
   const { kept, routes } = rewrites
-    ? await askAgain(run, author ? [author] : writers, pending, view)
+    ? await askAgain(run, asNode === null ? [] : author ? [author] : writers, pending, view)
     : await finishAs(run, author, pending, view);
 
   const planned = planStep(topology, [...at.waiting.filter(({ node }) => topology.places.has(node)), ...routes], view);
@@ -53,7 +52,7 @@ export async function updateState(
     values,
     ...agenda,
     ran: rewrites ? writers : [author],
-    branch,
+    writes: run.call && writes,
     forks,
   });
 }

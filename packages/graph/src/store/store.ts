@@ -5,6 +5,7 @@ import { decode, encode } from "../values/codec.js";
 import { equal } from "../values/compare.js";
 import { type Dict, getKey, isRecord } from "../values/path.js";
 import { seal } from "../values/seal.js";
+import { recorded } from "./recorded.js";
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -52,7 +53,11 @@ const FILTER_BATCH = 2000;
 
 /** Values that outlive threads, by namespace and key. All the logic is here; a driver only stores rows. */
 export class BaseStore {
-  constructor(readonly driver: StoreDriver) {}
+  readonly driver: StoreDriver;
+
+  constructor(driver: StoreDriver) {
+    this.driver = recorded(driver);
+  }
 
   async get<Value = Dict>(namespace: readonly string[], key: string): Promise<Item<Value> | null> {
     const row = await this.driver.get(pathOf(namespace), checkText(key, "key"));
@@ -97,7 +102,7 @@ export class BaseStore {
 
   /** The sorted keys of one namespace that start with `prefix`, without their values. */
   async listKeys(namespace: readonly string[], prefix = ""): Promise<string[]> {
-    return this.driver.keys(pathOf(namespace), prefix && checkText(prefix, "key"));
+    return [...(await this.driver.keys(pathOf(namespace), prefix && checkText(prefix, "key")))];
   }
 
   /** The namespaces in use, a hundred at a time by default. In `prefix` and `suffix`, `"*"` is any label. */

@@ -1,0 +1,160 @@
+import type { RunnableGraph } from "../compiled.js";
+import type { RunConfig } from "../config.js";
+import { START } from "../control.js";
+import { NotFoundError } from "../errors.js";
+import type { Task } from "../journal/entries.js";
+import { ancestry } from "../journal/excerpt.js";
+import type { Checkpoint, Journal } from "../journal/journal.js";
+import type { Route } from "../plan.js";
+import { reopen, takeInput } from "../run/begin.js";
+import { revive } from "../run/effect.js";
+import { advance, isFinished, type Outcome, runLoop, runTasks } from "../run/loop.js";
+import { type Position, positionAt } from "../run/position.js";
+import { Run } from "../run/run.js";
+import { toFailure } from "../run/scope.js";
+import { type Replayer, Session } from "../run/session.js";
+import { withInput, writesUpTo } from "../run/subgraph.js";
+import type { Finished, Settled } from "../run/task.js";
+import { checkpointIn } from "../snapshot.js";
+import { handOut, type Values, withDefaults } from "../state.js";
+import { equal, firstDifference } from "../values/compare.js";
+import type { Divergence, Site } from "./divergence.js";
+import { Recording } from "./recording.js";
+
+export interface ReplayResult<State = Record<string, unknown>> {
+  /** The state at the end, or before the step that diverged. */
+  values: State;
+  /** How many steps matched the recording, those of subgraphs included. */
+  steps: number;
+  divergence?: Divergence;
+}
+
+/** Runs today's nodes and routers over each recorded step that led to a checkpoint, and compares. */
+export async function replay(graph: RunnableGraph, journal: Journal, config: RunConfig): Promise<ReplayResult> {
+  const last = checkpointIn(journal, config.configurable);
+  if (!last || last.ns) {
+    throw new NotFoundError(
+      `The thread "${journal.threadId}" has no ${last ? "such root checkpoint" : "steps"} to replay.`,
+    );
+  }
+  const session = new Session(config);
+  session.open(journal);
+  const player = new Player(journal);
+  session.replayer = player;
+  // Each call of the graph had a run of its own, with the metadata that it was given.
+  const runFrom = ({ entry }: Checkpoint) => new Run(graph, session, { metadata: entry.metadata, ...config });
+  const { values } = await player.play(ancestry(last), runFrom);
+  const { steps, divergence } = player;
+  return { values: handOut(values, graph.topology.outputKeys), steps, ...(divergence && { divergence }) };
+}
+
+class Player extends Recording implements Replayer {
+  steps = 0;
+
+  /** Plays a line of checkpoints. What came from outside, such as input or `updateState`, is taken as it was. */
+  async play(path: readonly Checkpoint[], runFrom: (checkpoint: Checkpoint) => Run, input?: unknown) {
+    let at = positionAt(path[0] as Checkpoint);
+    let settled: readonly Settled[] = [];
+    let run: Run | undefined;
+    for (const [index, checkpoint] of path.entries()) {
+      const following = path[index + 1];
+      try {
+        if (!run || checkpoint.entry.source !== "loop") {
+          run = runFrom(checkpoint);
+          at = run.caller ? withInput(run, reopen(run, checkpoint), input) : reopen(run, checkpoint);
+        }
+        run.session.config.signal?.throwIfAborted();
+        if (following?.entry.source !== "loop") settled = await this.unfinishedStep(run, at, following);
+        else at = (await this.step(run, at, following)) ?? at;
+      } catch (error) {
+        if (!run || run.session.config.signal?.aborted) throw error;
+        this.report({ run, at, task: at.next[0] as Task }, "error", undefined, toFailure(error));
+      }
+      if (this.divergedIn(run)) break;
+    }
+    return { values: at.values, settled, ended: at.next.length === 0 && !this.divergedIn(run as Run) };
+  }
+
+  async subgraph(run: Run, input: unknown): Promise<Outcome> {
+    if (run.graph.checkpointer === false) return runLoop(run, takeInput(run, undefined, input));
+    const call = this.enter(run);
+    if (!call?.head) return { values: {}, pauses: [] };
+    const path = ancestry(call.head, (checkpoint) => checkpoint.call === call);
+    const { values, settled, ended } = await this.play(path, () => run, input);
+    if (ended) return { values, writes: writesUpTo(call.head) };
+    if (this.divergedIn(run)) return { values, pauses: [] };
+    for (const task of settled) if (task.status === "failed") throw task.error;
+    if (call.error) throw revive(call.error);
+    return { values, pauses: [] };
+  }
+
+  /** Plays a step that was committed as `next`. Gives the position after it, unless it diverged. */
+  private async step(run: Run, at: Position, next: Checkpoint): Promise<Position | undefined> {
+    this.expect(at.next, { whole: true });
+    const settled = await runTasks(run, at);
+    if (this.divergedIn(run)) return undefined;
+    for (const [index, task] of at.next.entries()) this.checkTask({ run, at, task }, settled[index] as Settled);
+    if (this.divergedIn(run) || !settled.every(isFinished)) return undefined;
+
+    const actual = advance(run, at, settled, next.entry.mail ?? false);
+    const recorded = positionAt(next, withDefaults(run, next.state.value as Values));
+    const exact = equal(recorded.values, actual.values);
+    if (!exact && !this.sameState({ run, at }, settled, recorded.values, actual.values)) return undefined;
+    if (!this.sameRoutes({ run, at }, recorded, actual)) return undefined;
+
+    if (at.next[0]?.node !== START) this.steps++;
+    // Going on with the state that the code built keeps what its reducers know of it, such as an index.
+    const values = next.state.hold(exact ? actual.values : recorded.values) as Values;
+    at.checkpoint?.state.release();
+    const tasks = recorded.next.map(({ id, send }, index) => ({ ...(actual.next[index] as Route), id, send }));
+    return { ...recorded, values, next: tasks, waiting: actual.waiting };
+  }
+
+  /** Plays as much as was recorded of a step that paused, failed or was abandoned. */
+  private async unfinishedStep(run: Run, at: Position, following?: Checkpoint): Promise<Settled[]> {
+    const goesOn = new Set(following?.entry.next.map(({ id }) => id));
+    const tasks = at.next.filter((task) => {
+      if (goesOn.has(task.id)) return following && this.finishedBefore(task, following);
+      // A subgraph's last task may have left by `Command.PARENT`, which the journal does not note.
+      return this.journal.tasks.has(task.id) || run.caller;
+    });
+    this.expect(tasks, { whole: false });
+    const settled = await runTasks(run, { ...at, next: tasks });
+    for (const [index, task] of tasks.entries()) this.checkTask({ run, at, task }, settled[index] as Settled);
+    return settled;
+  }
+
+  private checkTask(site: Site, outcome: Settled): void {
+    const recorded = this.journal.tasks.get(site.task.id)?.error;
+    if (outcome.status === "finished") {
+      if (recorded) this.report(site, "error", recorded, undefined);
+      else if (this.isWhole(site.task)) this.checkNothingSkipped(site);
+    } else if (outcome.status === "failed") {
+      const unexpected = recorded || this.isWhole(site.task);
+      if (unexpected) this.compare(site, "error", recorded, toFailure(outcome.error));
+    } else if (outcome.status === "paused" && this.isWhole(site.task) && !this.divergedIn(site.run)) {
+      this.report(site, "interrupt", "The node finished.", "The node pauses.");
+    }
+  }
+
+  private sameState(where: Omit<Site, "task">, finished: readonly Finished[], recorded: Values, actual: Values) {
+    const key = firstDifference(recorded, actual, this.tolerance(where.at))?.path[0];
+    if (key === undefined) return true;
+    const writer = finished.findIndex(({ writes }) => writes.some((write) => write.key === key));
+    return this.report({ ...where, task: where.at.next[Math.max(writer, 0)] as Task }, "state", recorded, actual);
+  }
+
+  private sameRoutes(where: Omit<Site, "task">, recorded: Agenda, actual: Agenda): boolean {
+    const [before, now] = [recorded, actual].map(({ next, waiting }) => [
+      ...next.map(({ node, send }) => (send ? { node, args: send.args } : node)),
+      ...waiting.map(({ node }) => ({ waiting: node })),
+    ]);
+    const index = firstDifference(before, now, this.tolerance(where.at))?.path[0];
+    if (index === undefined) return true;
+    const chooser = recorded.next[Number(index)]?.chosenBy ?? actual.next[Number(index)]?.chosenBy;
+    const task = where.at.next.find(({ node }) => node === chooser) ?? (where.at.next[0] as Task);
+    return this.report({ ...where, task }, "route", before, now);
+  }
+}
+
+type Agenda = { next: readonly Route[]; waiting: readonly Route[] };

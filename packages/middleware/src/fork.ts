@@ -1,0 +1,117 @@
+import {
+  type CallOutcome,
+  type Content,
+  lastTurn,
+  type Message,
+  openCalls,
+  type Reply,
+  resultOf,
+} from "glassgraph/agent";
+import {
+  type CompiledStateGraph,
+  checkOptions,
+  type Effect,
+  type ForkOptions,
+  InvalidOptionError,
+  type RunConfig,
+  Saver,
+  type StateSnapshot,
+  suggest,
+} from "glassgraph/graph";
+
+export interface ForkRunOptions extends Omit<ForkOptions, "answer"> {
+  /** New results by call id, for calls of the latest reply. A call that has not run yet then never does. */
+  toolResults?: Readonly<Record<string, Content>>;
+  /** Stands for the reply that the step asks for, or for the one that the step before it got. */
+  reply?: string | Reply;
+  /** Stands for the answer to the step's approval or other interrupt. */
+  approval?: unknown;
+}
+
+export interface ForkedRun {
+  /** Go on live with `invoke(null, config)`. */
+  config: RunConfig & { configurable: { thread_id: string } };
+  /** The files outside the state, on disk or in a store, that the thread changed since. They do not rewind. */
+  changedFiles: string[];
+  /** The shell commands that it ran since, which may have changed others. */
+  commands: string[];
+}
+
+type Forkable = Pick<CompiledStateGraph, "checkpointer"> & {
+  getState(config: RunConfig): Promise<StateSnapshot<unknown>>;
+  fork(config: RunConfig<never>, options: ForkOptions<never>): Promise<ForkedRun["config"]>;
+};
+
+/** Forks an agent's run at a checkpoint, with a changed state, tool result, reply or approval. */
+export async function forkRun(graph: Forkable, config: RunConfig, options: ForkRunOptions = {}): Promise<ForkedRun> {
+  checkOptions("forkRun", options, ["branch", "threadId", "values", "asNode", "toolResults", "reply", "approval"]);
+  const { toolResults, reply, approval, ...plain } = options;
+  if ([toolResults, reply, plain.values?.messages].filter((change) => change !== undefined).length > 1) {
+    throw new InvalidOptionError("Change the messages in one way: by toolResults, reply or values.messages.");
+  }
+  const snapshot = await graph.getState(config);
+  const since = await toolCallsSince(graph, snapshot);
+  const transcript: readonly Message[] = Object(snapshot.values).messages ?? [];
+  const change: Change | undefined = toolResults
+    ? withResults(transcript, toolResults)
+    : reply === undefined
+      ? undefined
+      : withReply(transcript, reply, snapshot.next);
+  const edits = change && {
+    values: { ...plain.values, messages: change.messages },
+    asNode: plain.asNode ?? change.asNode,
+  };
+  const forked = await graph.fork(config as never, { ...plain, ...edits, answer: approval } as ForkOptions<never>);
+  return {
+    config: forked,
+    changedFiles: [...new Set(since.filter(changesOutsideFile).map(({ input }) => `${Object(input.value).file_path}`))],
+    commands: since
+      .filter(({ entry }) => entry.name === "execute")
+      .map(({ input }) => `${Object(input.value).command}`),
+  };
+}
+
+interface Change {
+  messages: object[];
+  asNode?: string | null;
+}
+
+function withResults(transcript: readonly Message[], results: Readonly<Record<string, Content>>): Change {
+  const turn = lastTurn(transcript);
+  const calls = turn?.reply.tool_calls ?? [];
+  const messages = Object.entries(results).map(([id, content]) => {
+    const call = calls.find((candidate) => candidate.id === id);
+    if (!call) {
+      const hint = suggest(
+        id,
+        calls.map((candidate) => candidate.id),
+      );
+      throw new InvalidOptionError(`The latest reply at this checkpoint has no call "${id}". ${hint}`);
+    }
+    const made = resultOf(call, content);
+    return { ...made, id: turn?.results.find((result) => result.tool_call_id === id)?.id ?? made.id };
+  });
+  // With calls still to run, a router that now saw a result last would end the run.
+  return { messages, asNode: openCalls(transcript).length > 0 ? null : undefined };
+}
+
+function withReply(transcript: readonly Message[], reply: string | Reply, next: readonly string[]): Change {
+  const message = { ...(typeof reply === "string" ? { content: reply } : reply), role: "assistant" };
+  const last = transcript.at(-1);
+  if (last?.role === "assistant") return { messages: [{ ...message, id: last.id }] };
+  if (next.length === 1 && openCalls(transcript).length === 0) return { messages: [message], asNode: next[0] };
+  throw new InvalidOptionError("A reply can be changed at the checkpoint just before or just after the model's step.");
+}
+
+async function toolCallsSince({ checkpointer }: Forkable, { config }: StateSnapshot<unknown>): Promise<Effect[]> {
+  const { thread_id, checkpoint_id } = config.configurable;
+  const effects = checkpointer instanceof Saver ? [...(await checkpointer.read(thread_id)).effects.values()] : [];
+  return effects.filter(({ entry }) => entry.kind === "tool" && entry.id > Number(checkpoint_id));
+}
+
+/** A call that was cut off counts, since it may have made its change. */
+function changesOutsideFile({ entry, result }: Effect): boolean {
+  const outcome = result as CallOutcome | undefined;
+  const harmless = outcome?.message.status === "error" || outcome?.command?.update.files !== undefined;
+  return ["write_file", "edit_file", "delete"].includes(entry.name) && !harmless;
+}
