@@ -30,6 +30,7 @@ export { type Interrupt, interrupt } from "./run/interrupt.js";
 export { type AbandonedEffect, abandonedEffects, readInbox } from "./run/leftovers.js";
 export type { RetryPolicy } from "./run/retry.js";
 export { currentTask, detached, GraphInterrupt, isControlFlow, type TaskInfo } from "./run/scope.js";
+export { stateAtFailure } from "./run/subgraph.js";
 export { describeIssues, isSchema, type Schema, validate } from "./schema.js";
 export type { CheckpointConfig, StateSnapshot, TaskSnapshot } from "./snapshot.js";
 export { InMemoryStore } from "./store/memory.js";

@@ -22,8 +22,8 @@ const FRAMES_FROM = "BETWEEN threads.id << 32 | ? AND threads.id << 32 | 0xfffff
 const NEW_EPOCH = "lower(hex(randomblob(8)))";
 const HELD = "name = ? AND lease_token = ?";
 
-class SqliteDriver implements SaverDriver {
-  constructor(private readonly db: Database) {}
+export class SqliteDriver implements SaverDriver {
+  constructor(readonly db: Database) {}
 
   threads() {
     const query = `SELECT name, created_at, updated_at, lease_until FROM threads
@@ -99,7 +99,8 @@ class SqliteDriver implements SaverDriver {
         threadId,
         0,
       );
-      if (frames.length === 0) this.changes("DELETE FROM inbox WHERE thread = ?", threadId);
+      for (const table of frames.length === 0 ? ["inbox", "runs"] : [])
+        this.changes(`DELETE FROM ${table} WHERE thread = ?`, threadId);
       return frames.every((frame, seq) => this.insert(threadId, token, seq, frame));
     }, true);
     this.db.shrink();

@@ -68,7 +68,10 @@ function standAloneCheckpoint(journal: Journal, entry: CheckpointEntry, kept: Re
   const { ns, call, shape, branch, members } = checkpoint;
   const inherited = gone(entry.parent) && { parent: undefined, ns, call: call?.entry.id, shape, branch, members };
   const whole = gone(entry.base ?? entry.parent) && { base: undefined, patch: { set: journal.valuesAt(checkpoint) } };
-  return { ...entry, ...inherited, ...whole };
+  const metadata = inherited
+    ? ancestry(checkpoint).findLast((at) => at.entry.metadata)?.entry.metadata
+    : entry.metadata;
+  return { ...entry, ...inherited, ...whole, metadata };
 }
 
 function standAloneEffect(journal: Journal, entry: EffectEntry, kept: ReadonlySet<number>): EffectEntry {

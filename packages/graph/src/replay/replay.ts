@@ -81,6 +81,7 @@ class Player extends Recording implements Replayer {
     if (!call?.head) return { values: {}, pauses: [] };
     const path = ancestry(call.head, (checkpoint) => checkpoint.call === call);
     const { values, settled, ended } = await this.play(path, () => run, input);
+    run.values = values;
     if (ended) return { values, writes: writesUpTo(call.head) };
     if (this.divergedIn(run)) return { values, pauses: [] };
     for (const task of settled) if (task.status === "failed") throw task.error;

@@ -27,6 +27,7 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
   const writes: Write[] = [];
   let at = start;
   for (let taken = at.next[0]?.node === START ? -1 : 0; at.next.length > 0; taken++) {
+    run.values = at.values;
     const waiting = breathe(run);
     if (waiting) await waiting;
     checkMayGoOn(run, at, taken);

@@ -4,7 +4,7 @@ import type { NodeConfig, RunConfig } from "../config.js";
 import { InvalidOptionError } from "../errors.js";
 import type { Effect, Journal } from "../journal/journal.js";
 import { validate } from "../schema.js";
-import type { StateRules } from "../state.js";
+import type { StateRules, Values } from "../state.js";
 import type { ChunkQueue, StreamMode } from "../stream.js";
 import { placeOf } from "../topology.js";
 import { isRecord } from "../values/path.js";
@@ -44,6 +44,8 @@ export class Run implements StateRules {
   readonly watchesMail: boolean;
   /** The latest recorded effect of each name, which the next one's input is stored as a change to. */
   readonly latestEffects = new Map<string, Effect>();
+  /** The state that the step under way started from. */
+  values?: Values;
   /** Set by the step under way, to hear of an abort. */
   onAbort?: () => void;
 

@@ -4,6 +4,7 @@ import type { Command } from "../control.js";
 import { GlassgraphError, messageOf, RunDrainedError } from "../errors.js";
 import type { Entry, Failure, Pause, Task } from "../journal/entries.js";
 import type { Effect } from "../journal/journal.js";
+import type { Saver } from "../journal/saver.js";
 import { applyWrites, toWrites, type Values, type Write } from "../state.js";
 import type { StreamMode } from "../stream.js";
 import type { Position } from "./position.js";
@@ -119,6 +120,8 @@ export interface TaskInfo {
   readonly config: NodeConfig;
   /** Whether the run has a checkpointer, and so can pause. */
   readonly durable: boolean;
+  readonly saver?: Saver;
+  readonly threadId?: string;
   /** What `state` would be after `update`. It changes nothing. */
   preview(state: Values, update: unknown): Values;
   /** Whether anyone reads this stream mode. */
@@ -142,6 +145,8 @@ export function currentTask(): TaskInfo | undefined {
     state: at.values,
     config: run.config,
     durable: run.storable,
+    saver: run.session.saver,
+    threadId: run.session.journal?.threadId,
     preview: (state, update) =>
       applyWrites(run, state, [{ node: task.node, writes: toWrites(run, update, `"${task.node}"`) }]),
     wants: (mode) => run.wants(mode),

@@ -5,7 +5,7 @@ import { InvalidGraphError } from "../errors.js";
 import type { StatusEntry } from "../journal/entries.js";
 import { ancestry } from "../journal/excerpt.js";
 import type { Checkpoint, Effect } from "../journal/journal.js";
-import { pick, toWrites, type Write } from "../state.js";
+import { pick, toWrites, type Values, type Write } from "../state.js";
 import { tracer } from "../trace.js";
 import { getKey, isRecord } from "../values/path.js";
 import { checkInput, reopen, takeInput } from "./begin.js";
@@ -90,11 +90,19 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
     return outcome;
   } catch (error) {
     const stopped = isControlFlow(error) || caller.run.stopper.signal.aborted;
+    if (run.values) lastStates.set(Object(error), run.values);
     if (!stopped) noteEnd(run, { status: "failed", error: toFailure(error) });
     throw error;
   } finally {
     for (const stopListening of undo) stopListening();
   }
+}
+
+const lastStates = new WeakMap<object, Values>();
+
+/** The last committed state of the subgraph that threw `error`, so that its caller can keep what it had done. */
+export function stateAtFailure(error: unknown): Values | undefined {
+  return lastStates.get(Object(error));
 }
 
 function noteEnd({ call, caller }: Run, end: Pick<StatusEntry, "status" | "error">): void {

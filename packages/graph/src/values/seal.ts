@@ -64,9 +64,9 @@ class Sealer {
       return this.fill(Object.getPrototypeOf(value) ? {} : Object.create(null), value, depth);
     }
     if (value instanceof Error) return this.error(value, depth);
+    // By name, because a test's fake clock puts another class in the place of the global one.
+    if (value instanceof Date && value.constructor.name === "Date") return new Date(value);
     switch (value.constructor) {
-      case Date:
-        return new Date(value as Date);
       case Set:
         return new Set(this.list([...(value as Set<unknown>)], depth));
       case Map:
