@@ -1,0 +1,161 @@
+import { constants, existsSync, promises as fs, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { checkOptions, InvalidOptionError } from "glassgraph/graph";
+import {
+  type Backend,
+  type BackendScope,
+  type FileContent,
+  FileError,
+  type FileStat,
+  type FolderEntry,
+} from "./backend.js";
+import { explained, ifMissing } from "./disk-errors.js";
+import { isLock, replaceFile } from "./disk-write.js";
+import { isWithin, nameOf, outside, parentOf, rebase } from "./paths.js";
+
+export interface FilesystemBackendOptions {
+  /** The folder that `/` stands for. It is made at the first write. Default: the working folder. */
+  rootDir?: string;
+  /** Always so. */
+  virtualMode?: true;
+}
+
+const MOST_LINKS = 40;
+const CHUNK_BYTES = 256 * 1024;
+
+/** Keeps files in a folder on disk. No path or link leads out of it. */
+export class FilesystemBackend implements Backend {
+  readonly rootDir: string;
+  /** `rootDir` without links, as it was last seen. */
+  private realRoot?: string;
+
+  constructor(options: FilesystemBackendOptions | (FilesystemBackendOptions & BackendScope) = {}) {
+    if (!("state" in Object(options))) checkOptions("FilesystemBackend", options, ["rootDir", "virtualMode"]);
+    const { rootDir = ".", virtualMode = true } = options;
+    if (typeof rootDir !== "string" || /^$|^~([\\/]|$)/.test(rootDir)) {
+      throw new InvalidOptionError('rootDir must be the path of a folder. For "~", use os.homedir().');
+    }
+    if (virtualMode !== true) {
+      throw new InvalidOptionError("FilesystemBackend is always confined to rootDir. Leave virtualMode out.");
+    }
+    this.rootDir = resolve(rootDir);
+  }
+
+  stat(path: string, scope?: BackendScope): Promise<FileStat | undefined> {
+    return this.at(path, scope, async (real) => {
+      const stats = await fs.stat(real).catch(ifMissing);
+      if (stats ? stats.isDirectory() : path === "/") return { kind: "folder" };
+      if (path === "/") throw new FileError("FILE_INVALID", "rootDir is a file, and must be a folder.");
+      return stats && { kind: "file", size: stats.size };
+    });
+  }
+
+  read(path: string, scope?: BackendScope) {
+    return this.at(path, scope, async (real) => {
+      const file = await openFile(real);
+      const content = await file?.readFile().finally(() => file.close());
+      // Times and inode numbers can repeat, so only the bytes themselves tell that a file is unchanged.
+      return content && { content, version: content };
+    });
+  }
+
+  write(path: string, content: FileContent, version: unknown, scope?: BackendScope) {
+    return this.at(path, scope, (real) => replaceFile(real, content, version as Buffer | null | undefined));
+  }
+
+  delete(path: string, scope?: BackendScope) {
+    // Only the parent is followed, so that a link goes and what it points to stays.
+    return this.at(parentOf(path), scope, async (parent) => {
+      const target = join(parent, nameOf(path));
+      if (dirname(target) !== parent) throw outside(path);
+      await fs.rm(target, { recursive: true, force: true }).catch((error) => explained(error, path, scope));
+    });
+  }
+
+  list(folder: string, scope?: BackendScope): Promise<FolderEntry[]> {
+    return this.at(folder, scope, async (real) => {
+      const entries = (await fs.readdir(real, { withFileTypes: true }).catch(ifMissing)) ?? [];
+      return entries
+        .filter(({ name }) => !isLock(name))
+        .map((entry) => ({
+          name: entry.name,
+          kind: entry.isSymbolicLink() ? "link" : entry.isDirectory() ? "folder" : "file",
+        }));
+    });
+  }
+
+  async *stream(path: string, scope?: BackendScope): AsyncGenerator<Uint8Array> {
+    const file = await this.at(path, scope, openFile);
+    try {
+      while (file) {
+        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES));
+        if (bytesRead === 0) return;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } finally {
+      await file?.close();
+    }
+  }
+
+  walk(folder: string, scope?: BackendScope, containing?: string): Promise<string[]> {
+    return this.at(folder, scope, async (real, inRoot, root) => {
+      if (!(await fs.stat(real).catch(ifMissing))?.isDirectory()) return [];
+      const { findFiles } = await import("./ripgrep.js");
+      const paths = await findFiles(root, inRoot, containing, scope?.signal);
+      return paths.filter((path) => !isLock(nameOf(path))).map((path) => rebase(path, inRoot, folder));
+    });
+  }
+
+  realPath(path: string, scope?: BackendScope) {
+    return this.at(path, scope, async (_, inRoot) => inRoot);
+  }
+
+  /** Where a subclass adds a shell, the paths that the shell prints work here too. */
+  resolvePath(path: string): string {
+    if (!("execute" in this)) return path;
+    this.realRoot ??= realPathNow(this.rootDir);
+    const root = [this.rootDir, this.realRoot].find((folder) => folder && isWithin(path, folder));
+    return root ? rebase(path, root, "/") : path;
+  }
+
+  /** The one way from a path to the disk: it follows links, refuses to leave the root, and rewords errors. */
+  private async at<T>(
+    path: string,
+    scope: BackendScope | undefined,
+    use: (real: string, inRoot: string, root: string) => Promise<T>,
+  ): Promise<T> {
+    try {
+      const [root, real] = await Promise.all([follow(this.rootDir), follow(join(this.rootDir, path))]);
+      const way = relative(root, real);
+      if (way.split(sep)[0] === ".." || isAbsolute(way)) throw outside(rebase(path, "/", scope?.mount ?? "/"));
+      return await use(real, `/${way.replaceAll(sep, "/")}`, root);
+    } catch (error) {
+      return explained(error, path, scope);
+    }
+  }
+}
+
+/** Like `realpath`, also for what does not exist yet and for a link that points at such a thing. */
+async function follow(path: string, links = 0): Promise<string> {
+  const real = await fs.realpath(path).catch(ifMissing);
+  if (real !== undefined || dirname(path) === path) return real ?? path;
+  const place = join(await follow(dirname(path), links), basename(path));
+  const target = await fs.readlink(place).catch(() => undefined);
+  if (target === undefined) return place;
+  if (links >= MOST_LINKS) throw Object.assign(new Error(), { code: "ELOOP" });
+  return follow(resolve(dirname(place), target), links + 1);
+}
+
+function realPathNow(path: string): string | undefined {
+  return existsSync(path) ? realpathSync.native(path) : undefined;
+}
+
+/** Opens a regular file. A pipe or a device, which might never end, is refused. */
+async function openFile(real: string) {
+  const file = await fs.open(real, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch(ifMissing);
+  const stats = await file?.stat();
+  if (!stats || stats.isFile()) return file;
+  await file?.close();
+  if (stats.isDirectory()) return undefined;
+  throw Object.assign(new Error(), { code: "ENXIO" });
+}

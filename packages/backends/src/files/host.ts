@@ -1,0 +1,23 @@
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { type Backend, FileError } from "./backend.js";
+import { CompositeBackend } from "./composite.js";
+import { FilesystemBackend } from "./disk.js";
+import { isWithin } from "./paths.js";
+
+/** A backend whose paths are the host's own, as a shell sees them, and which has these folders and nothing else. */
+export function hostFolders(folders: readonly string[], cwd = folders[0] ?? "."): Backend {
+  const named = folders.map((folder) => resolve(folder));
+  const start = resolve(cwd);
+  const resolvePath = (typed: string) => (/^~(\/|$)/.test(typed) ? typed : resolve(start, typed));
+  const all = [...new Set([...named, ...named.filter(existsSync).map((folder) => realpathSync(folder))])];
+  const roots = all.filter((folder) => !all.some((other) => other !== folder && isWithin(folder, other)));
+  if (roots.includes("/")) return Object.assign(new FilesystemBackend({ rootDir: "/" }), { resolvePath });
+  const refuse = async (path: string): Promise<never> => {
+    throw new FileError("FILE_DENIED", `${path} is outside the allowed folders: ${named.join(", ")}.`);
+  };
+  return new CompositeBackend(
+    { stat: refuse, read: refuse, write: refuse, delete: refuse, list: async () => [], resolvePath },
+    Object.fromEntries(roots.map((rootDir) => [rootDir, new FilesystemBackend({ rootDir })])),
+  );
+}

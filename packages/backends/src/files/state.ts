@@ -1,0 +1,108 @@
+import { Annotation, checkOptions, InvalidUpdateError, isRecord, mergeEntries } from "glassgraph/graph";
+import type { Backend, BackendScope, FileContent, FileStat } from "./backend.js";
+import { mimeTypeOf } from "./mime.js";
+import { entriesOf, normalizePath, prefixOf, rebase } from "./paths.js";
+
+/** A file in the state or in a store. One that was given as input without times has none. */
+export interface FileData {
+  content: FileContent;
+  mimeType: string;
+  created_at?: string;
+  modified_at?: string;
+}
+
+/** A file as a caller may give it: its content alone, or a record whose content may be a list of lines. */
+export type FileInput = FileContent | (Partial<Omit<FileData, "content">> & { content: FileContent | string[] });
+
+/** The state's `files`. An update sets the paths that it names, and `null` deletes one. */
+export const filesField = Annotation<Record<string, FileData>, Record<string, FileInput | null>>({
+  default: () => ({}),
+  parse: parseFiles,
+  reducer: (files, changes) => mergeEntries(files, changes as Record<string, FileData | null>),
+});
+
+/** Keeps files in the thread's state, so that they are saved, forked and rewound with it. */
+export class StateBackend implements Backend {
+  constructor(scope: Partial<BackendScope> = {}) {
+    if (!("state" in scope)) checkOptions("StateBackend", scope, []);
+  }
+
+  async stat(path: string, scope: BackendScope): Promise<FileStat | undefined> {
+    const file = fileAt(keyOf(path, scope), scope);
+    if (file) return { kind: "file", size: Buffer.byteLength(file.content) };
+    return path === "/" || keysBelow(path, scope).length > 0 ? { kind: "folder" } : undefined;
+  }
+
+  async read(path: string, scope: BackendScope) {
+    const file = fileAt(keyOf(path, scope), scope);
+    return file && { content: file.content, version: file };
+  }
+
+  async write(path: string, content: FileContent, version: unknown, scope: BackendScope) {
+    const key = keyOf(path, scope);
+    const old = fileAt(key, scope);
+    if (version !== undefined && version !== (old ?? null)) return false;
+    scope.changes[key] = writtenNow(path, content, old);
+    return true;
+  }
+
+  async delete(path: string, scope: BackendScope) {
+    const key = keyOf(path, scope);
+    for (const gone of fileAt(key, scope) ? [key] : keysBelow(path, scope)) scope.changes[gone] = null;
+  }
+
+  async list(folder: string, scope: BackendScope) {
+    return entriesOf(keyOf(folder, scope), keysBelow(folder, scope));
+  }
+
+  async walk(folder: string, scope: BackendScope) {
+    return keysBelow(folder, scope).map((key) => rebase(key, scope.mount ?? "/", "/"));
+  }
+}
+
+/** Behind a route, a file keeps its whole path, so that two routes to the state never meet. */
+const keyOf = (path: string, { mount = "/" }: BackendScope) => rebase(path, "/", mount);
+
+function fileAt(key: string, { state, changes }: BackendScope): FileData | undefined {
+  return (key in changes ? changes[key] : state.files?.[key]) ?? undefined;
+}
+
+function keysBelow(folder: string, scope: BackendScope): string[] {
+  const { state, changes } = scope;
+  const prefix = prefixOf(keyOf(folder, scope));
+  const kept = Object.keys(state.files ?? {}).filter((key) => key.startsWith(prefix) && !(key in changes));
+  return kept.concat(Object.keys(changes).filter((key) => key.startsWith(prefix) && changes[key]));
+}
+
+/** The record of a file that is written at this moment, over `old` if there was one. */
+export function writtenNow(path: string, content: FileContent, old?: FileData): FileData {
+  const now = new Date().toISOString();
+  const own = typeof content === "string" ? content : new Uint8Array(content);
+  return { content: own, mimeType: mimeTypeOf(path, content), created_at: old?.created_at ?? now, modified_at: now };
+}
+
+function parseFiles(update: Record<string, FileInput | null>): Record<string, FileData | null> {
+  if (!isRecord(update)) throw new InvalidUpdateError('files must be an object, such as { "/notes.md": "text" }.');
+  const files: Record<string, FileData | null> = {};
+  for (const [given, file] of Object.entries(update)) {
+    const path = normalizePath(given);
+    if (path === "/" || path in files) {
+      throw new InvalidUpdateError(`files["${given}"] names ${path === "/" ? "the root folder" : `${path} again`}.`);
+    }
+    files[path] = file === null ? null : toFileData(path, file);
+  }
+  return files;
+}
+
+/** A file in its one form. If it is in that form already, it is the same object. */
+export function toFileData(path: string, file: FileInput): FileData {
+  const given = isContent(file) ? { content: file } : file;
+  const content = Array.isArray(given?.content) ? given.content.join("\n") : given?.content;
+  if (!isContent(content)) {
+    throw new InvalidUpdateError(`The file ${path} must be text, bytes, or { content } with one of those.`);
+  }
+  if (content === given.content && given.mimeType) return given as FileData;
+  return { ...given, content, mimeType: given.mimeType ?? mimeTypeOf(path, content) };
+}
+
+const isContent = (value: unknown) => typeof value === "string" || value instanceof Uint8Array;

@@ -1,0 +1,103 @@
+import { resultOf, type Tool, tool } from "glassgraph/agent";
+import {
+  type Backend,
+  type BackendSource,
+  type FilePermission,
+  FilePolicy,
+  openFiles,
+  StateBackend,
+} from "glassgraph/backends";
+import { checkOptions, InvalidOptionError, suggest } from "glassgraph/graph";
+import { runFileCall, type Setting } from "./call.js";
+import { FILE_TOOLS, type FileToolSpec } from "./specs.js";
+
+export type FileToolName = keyof typeof FILE_TOOLS | "execute";
+
+export interface FileToolsOptions {
+  /** Default: the state. */
+  backend?: BackendSource;
+  permissions?: readonly FilePermission[];
+  /** The rules of the agents above this one. Each list is judged alone, and the strictest verdict holds. */
+  inheritedPermissions?: readonly (readonly FilePermission[])[];
+  customToolDescriptions?: Partial<Record<FileToolName, string>>;
+  /** Which tools to make. By default all, with `execute` if the backend has it: a factory is called once to see. */
+  tools?: readonly FileToolName[];
+}
+
+export const FILE_TOOL_OPTIONS = ["backend", "permissions", "inheritedPermissions", "customToolDescriptions", "tools"];
+
+const NAMES = [...Object.keys(FILE_TOOLS), "execute"] as FileToolName[];
+
+/** The file tools, and `execute` if the backend has a shell, for any agent or `ToolNode`. */
+export function createFileTools(options: FileToolsOptions = {}): Tool[] {
+  checkOptions("createFileTools", options, FILE_TOOL_OPTIONS);
+  const { backend = new StateBackend(), customToolDescriptions: descriptions = {} } = options;
+  checkOptions("customToolDescriptions", descriptions, NAMES);
+  const policy = policyOf(options);
+  const sample = options.tools && typeof backend === "function" ? undefined : sampleOf(backend);
+  const names = options.tools ?? NAMES.filter((name) => name !== "execute" || sample?.execute);
+  if (sample && names.includes("execute")) policy?.checkAgainst(sample);
+
+  return names.map((name) => {
+    if (!NAMES.includes(name)) throw new InvalidOptionError(`There is no file tool "${name}". ${suggest(name, NAMES)}`);
+    if (name === "execute") return executeTool({ backend, policy }, descriptions.execute);
+    return fileTool(name, FILE_TOOLS[name], { backend, policy }, descriptions[name]);
+  });
+}
+
+/** Nothing where no rule restricts anything, so that links need not be looked up. */
+export function policyOf({ permissions = [], inheritedPermissions = [] }: FileToolsOptions): FilePolicy | undefined {
+  const policy = new FilePolicy(...inheritedPermissions, permissions);
+  return policy.has("deny") || policy.has("ask") ? policy : undefined;
+}
+
+function sampleOf(source: BackendSource): Backend | undefined {
+  try {
+    return openFiles(source, { state: {} }).backend;
+  } catch (error) {
+    // A factory may need what only a run has.
+    if (typeof source !== "function") throw error;
+  }
+}
+
+function fileTool(name: string, spec: FileToolSpec, setting: Setting, description = spec.description): Tool {
+  const schema = { type: "object", properties: spec.properties, required: spec.required, additionalProperties: false };
+  return tool(
+    (args, runtime) => runFileCall({ ...setting, spec, schema }, { id: runtime.toolCallId, name, args }, runtime),
+    {
+      name,
+      description,
+      schema,
+      // A write to the state takes effect only when its result is saved, so it is safe to run again.
+      idempotent: !spec.writes || setting.backend.constructor === StateBackend,
+    },
+  );
+}
+
+function executeTool({ backend, policy }: Setting, description?: string): Tool {
+  return tool(
+    async ({ command }: { command: string }, runtime) => {
+      const { signal, toolCallId } = runtime;
+      const shell = openFiles(backend, runtime).backend;
+      if (!shell.execute) throw new InvalidOptionError("This backend has no shell.");
+      policy?.checkAgainst(shell);
+      const { output, exitCode, truncated } = await shell.execute(command, { signal, toolCallId });
+      const ending = exitCode === null ? "[The command was stopped.]" : `[Exit code ${exitCode}.]`;
+      const parts = [output, truncated && "[Part of the output was left out.]", exitCode !== 0 && ending];
+      const content = parts.filter(Boolean).join("\n") || "[No output.]";
+      return resultOf({ id: toolCallId, name: "execute" }, content, exitCode === 0 ? "success" : "error");
+    },
+    {
+      name: "execute",
+      description:
+        description ??
+        "Run a shell command and get its output. Each command starts afresh in the working folder, with no input. Use relative paths in it. Prefer the file tools for reading, searching and editing.",
+      schema: {
+        type: "object",
+        properties: { command: { type: "string", description: "The command line" } },
+        required: ["command"],
+        additionalProperties: false,
+      },
+    },
+  );
+}
