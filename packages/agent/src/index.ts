@@ -28,7 +28,7 @@ export {
   RemoveMessage,
   toMessages,
 } from "./messages/reducer.js";
-export { lastTurn, openCalls, type Turn } from "./messages/turn.js";
+export { inCallOrder, lastTurn, openCalls, type Turn } from "./messages/turn.js";
 export * from "./models/index.js";
 export { createReactAgent, type ReactAgentOptions } from "./react-agent.js";
 export { type CallOutcome, resultOf } from "./tools/call.js";

@@ -10,6 +10,7 @@ import type { MessagesAnnotation } from "../messages/reducer.js";
 import type { ChatModel } from "../models/model.js";
 import type { Toolkit } from "../tools/tool.js";
 import type { ToolNode, ToolNodeOptions } from "../tools/tool-node.js";
+import type { AgentNodeOptions } from "./agent-node.js";
 import type { DispatchTable } from "./routers.js";
 
 /** A feature of an agent: what it adds to the state, the prompt and the tools, and the nodes that it wires in. */
@@ -41,7 +42,7 @@ export interface Loop {
   model: ChatModel;
   /** The caller's own tools and prompt, without those of the fragments. */
   tools?: Toolkit;
-  systemPrompt?: unknown;
+  systemPrompt?: AgentNodeOptions["system"];
   allTools: Toolkit;
   fragments: readonly Fragment[];
   contextSchema?: StateSchema;

@@ -1,7 +1,6 @@
 import { type AbandonedEffect, abandonedEffects, Command } from "glassgraph/graph";
 import type { ToolCall } from "../messages/message.js";
-import { RemoveMessage } from "../messages/reducer.js";
-import { lastTurn, openCalls } from "../messages/turn.js";
+import { inCallOrder, openCalls } from "../messages/turn.js";
 import { type CallOutcome, commandOf, resultOf, UNKNOWN_OUTCOME } from "../tools/call.js";
 import type { MessagesState } from "../tools/tool-node.js";
 
@@ -12,8 +11,6 @@ export function needsRepair({ messages }: MessagesState): boolean {
 
 /** Gives each open call the truth from the journal: its result and update if it finished, else what is known. */
 export function repairCalls({ messages }: MessagesState): Command[] {
-  const turn = lastTurn(messages);
-  if (!turn) return [];
   const effects = abandonedEffects().filter(({ kind }) => kind === "tool");
   const outcomes = openCalls(messages).map((call) =>
     outcomeOf(
@@ -21,17 +18,10 @@ export function repairCalls({ messages }: MessagesState): Command[] {
       effects.findLast(({ key }) => key === call.id),
     ),
   );
-  const results = [...turn.results, ...outcomes.map(({ message }) => message)];
-  const order = turn.reply.tool_calls.map(({ id }) => id);
-  results.sort((a, b) => order.indexOf(a.tool_call_id) - order.indexOf(b.tool_call_id));
-
-  // Results must come straight after their calls, so whatever was said since moves behind them.
-  const since = messages.slice(turn.place + 1);
-  const reordered = [
-    ...since.map(({ id }) => new RemoveMessage({ id })),
-    ...results,
-    ...since.filter(({ role }) => role !== "tool"),
-  ];
+  const reordered = inCallOrder(
+    messages,
+    outcomes.map(({ message }) => message),
+  );
   const updates = outcomes.flatMap((outcome) => (outcome.command?.toParent ? [] : (commandOf(outcome)?.update ?? [])));
   return [{ messages: reordered }, ...updates].map((update) => new Command({ update }));
 }

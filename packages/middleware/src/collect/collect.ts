@@ -1,0 +1,73 @@
+import { type Fragment, inCallOrder, lastTurn, type MessagesState, type ToolMessage, textOf } from "glassgraph/agent";
+import { Annotation, mergeEntries, Overwrite } from "glassgraph/graph";
+import { type Change, type FileChanges, FileMerge, type Files, mergeValue } from "./merge.js";
+
+/** What one subagent changed, waiting to be merged. */
+export interface Handover {
+  files: FileChanges;
+  /** Its changes to the fields of `stateSchema`. */
+  values: Readonly<Record<string, Change<unknown>>>;
+}
+
+export interface CollectState extends MessagesState {
+  readonly files?: Files;
+  readonly handovers?: Readonly<Record<string, Handover>>;
+}
+
+/** Joins a turn's results before anything else is decided, through the node `collect`. */
+export function collectMiddleware(): Fragment {
+  return {
+    name: "collect",
+    privateState: { handovers: handoversField },
+    wire(graph) {
+      graph.addNode("collect", collectResults);
+      graph.insertBefore("join", "collect", { when: needsCollect });
+    },
+  };
+}
+
+/** The state's `handovers`, by the id of the call that each answers. */
+export const handoversField = Annotation<Record<string, Handover>>({ reducer: mergeEntries, default: () => ({}) });
+
+/** Whether a subagent changed something, or results arrived out of order. */
+export function needsCollect(state: CollectState): boolean {
+  return hasHandovers(state) || (state.messages.at(-2)?.role !== "assistant" && inCallOrder(state.messages).length > 0);
+}
+
+export function hasHandovers({ handovers = {} }: CollectState): boolean {
+  return Object.keys(handovers).length > 0;
+}
+
+/** Merges the subagents' changes and puts the results in order, both by call. A conflict is told in its call's result. */
+export async function collectResults(state: CollectState): Promise<Record<string, unknown>> {
+  const turn = lastTurn(state.messages);
+  const order = turn?.reply.tool_calls.map(({ id }) => id) ?? [];
+  const handovers = Object.entries(state.handovers ?? {}).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
+  const files = new FileMerge(state.files ?? {});
+  const values = new Map<string, unknown>();
+  const amended: ToolMessage[] = [];
+  for (const [id, handover] of handovers) {
+    const conflicts = [...(await files.take(handover.files)), ...takeValues(state, values, handover)];
+    const result = turn?.results.find(({ tool_call_id }) => tool_call_id === id);
+    if (!result || conflicts.length === 0) continue;
+    // They go first, where the preview of a long result still shows them.
+    const content = [...conflicts.map((conflict) => `Conflict: ${conflict}`), "", textOf(result.content)].join("\n");
+    amended.push({ ...result, content });
+  }
+  return {
+    messages: inCallOrder(state.messages, amended),
+    ...Object.fromEntries([...values].map(([key, value]) => [key, new Overwrite(value)])),
+    ...(Object.keys(files.update).length > 0 && { files: files.update }),
+    ...(handovers.length > 0 && { handovers: new Overwrite({}) }),
+  };
+}
+
+function takeValues(state: CollectState, values: Map<string, unknown>, handover: Handover): string[] {
+  return Object.entries(handover.values).flatMap(([key, change]) => {
+    const merged = mergeValue(values.has(key) ? values.get(key) : Reflect.get(state, key), change);
+    if (merged) values.set(key, merged.value);
+    return merged
+      ? []
+      : `Other work changed the state's "${key}" too, so this subagent's change to it was not applied.`;
+  });
+}

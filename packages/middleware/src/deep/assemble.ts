@@ -1,0 +1,28 @@
+import { buildLoop, type Fragment, type LoopOptions } from "glassgraph/agent";
+import type { CompileOptions, RunnableGraph } from "glassgraph/graph";
+import { applyProfile } from "../profiles/apply.js";
+import { getHarnessProfile, type HarnessProfile } from "../profiles/profile.js";
+
+/** All that an agent is made of. */
+export interface Recipe extends LoopOptions, CompileOptions {
+  fragments: readonly Fragment[];
+  /** Default: the one that is registered for the model. */
+  profile?: HarnessProfile;
+}
+
+const recipes = new WeakMap<object, Recipe>();
+
+/** The loop with exactly these fragments, fitted to its model's harness profile and compiled. */
+export function assembleAgent(recipe: Recipe) {
+  const { model, tools, fragments, systemPrompt, handleToolErrors, contextSchema, profile: own, ...compile } = recipe;
+  const profile = own ?? getHarnessProfile(model);
+  const parts = profile ? applyProfile(profile, { tools, fragments }) : { tools, fragments };
+  const agent = buildLoop({ model, systemPrompt, handleToolErrors, contextSchema, ...parts }).compile(compile);
+  recipes.set(agent.topology, recipe);
+  return agent;
+}
+
+/** What `assembleAgent` made `graph` from. A graph that was compiled from a builder has no recipe. */
+export function recipeOf(graph: RunnableGraph): Recipe | undefined {
+  return recipes.get(graph.topology);
+}

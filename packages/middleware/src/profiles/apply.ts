@@ -1,0 +1,66 @@
+import { type Fragment, isTool, type Loop, type Toolkit } from "glassgraph/agent";
+import { InvalidOptionError, suggest } from "glassgraph/graph";
+import { optionsOf, withFragments } from "../deep/fragments.js";
+import { extrasOf, fragmentName, type HarnessProfile } from "./profile.js";
+
+type Parts = Pick<Loop, "tools" | "fragments">;
+
+/** An agent's tools and fragments as `profile` wants them. */
+export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
+  const { baseSystemPrompt, excludedTools = [], toolDescriptionOverrides = {} } = profile;
+  const excluded = profile.excludedMiddleware?.map(fragmentName) ?? [];
+  const descriptions = new Map(Object.entries(toolDescriptionOverrides));
+  const adjust = (tools: Toolkit = []): Toolkit =>
+    tools
+      .filter(({ name }) => !excludedTools.includes(String(name)))
+      .map((tool) =>
+        isTool(tool) && descriptions.has(tool.name)
+          ? { ...tool, description: descriptions.get(tool.name) ?? "" }
+          : tool,
+      );
+  const fragments = withFragments(given.fragments, extrasOf(profile))
+    .filter(({ name }) => !excluded.includes(name))
+    .map((fragment): Fragment => {
+      const prompt = fragment.name === "base" ? (baseSystemPrompt ?? fragment.prompt) : fragment.prompt;
+      const tools = adjust(fragment.tools);
+      // A section about tools that are all gone would only mislead the model.
+      return { ...fragment, tools, prompt: fragment.tools?.length && tools.length === 0 ? undefined : prompt };
+    });
+  const last: Fragment = {
+    name: "profile",
+    options: given,
+    prompt: profile.systemPromptSuffix,
+    otherTools: toolsOf(given),
+  };
+  return { tools: adjust(given.tools), fragments: [...fragments, last] };
+}
+
+/** An agent's tools and fragments before any profile, since a subagent on another model has another. */
+export function beforeProfile(parts: Parts): Parts {
+  return optionsOf<Parts>(parts.fragments, "profile") ?? parts;
+}
+
+export function toolsOf({ tools = [], fragments }: Parts): Toolkit {
+  return [...tools, ...fragments.flatMap((fragment) => [...(fragment.tools ?? []), ...(fragment.otherTools ?? [])])];
+}
+
+const BUILT_IN = {
+  tool: ["ls", "read_file", "write_file", "edit_file", "delete", "glob", "grep", "execute", "write_todos", "task"],
+  fragment: ["todos", "summarize", "offload", "repair", "skills", "memory"],
+};
+
+/** A profile serves many agents, so it may name what one of them lacks. Only a misspelt built-in name is refused. */
+export function checkProfileNames(profile: HarnessProfile, parts: Parts): void {
+  const tools = [...(profile.excludedTools ?? []), ...Object.keys(profile.toolDescriptionOverrides ?? {})];
+  refuseMisspelt("tool", tools, toolsOf(parts));
+  refuseMisspelt("fragment", profile.excludedMiddleware?.map(fragmentName) ?? [], parts.fragments);
+}
+
+function refuseMisspelt(kind: keyof typeof BUILT_IN, names: readonly string[], present: readonly object[]): void {
+  for (const name of names) {
+    if (BUILT_IN[kind].includes(name) || present.some((item) => Reflect.get(item, "name") === name)) continue;
+    const hint = suggest(name, BUILT_IN[kind]);
+    if (hint.endsWith("?"))
+      throw new InvalidOptionError(`The harness profile names the unknown ${kind} "${name}". ${hint}`);
+  }
+}

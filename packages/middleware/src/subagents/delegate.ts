@@ -1,0 +1,116 @@
+import { addUsage, type Message, ToolMessage, type ToolRuntime, textOf, type Usage } from "glassgraph/agent";
+import type { FilePolicy } from "glassgraph/backends";
+import {
+  Command,
+  type CompiledStateGraph,
+  currentTask,
+  equal,
+  isControlFlow,
+  messageOf,
+  stateAtFailure,
+} from "glassgraph/graph";
+import type { Handover } from "../collect/collect.js";
+import { changedFiles, type Files } from "../collect/merge.js";
+import { shareBudget, tokensOf } from "../limits/budget.js";
+
+/** What of the parent's state a subagent works on. */
+export interface Sharing {
+  /** The fields that it is given and may change, besides `files`. */
+  fields?: readonly string[];
+  /** For a graph that cannot enforce permissions itself: it is given, and may change, only the files that this allows. */
+  policy?: FilePolicy;
+}
+
+type State = Readonly<Record<string, unknown>> & { messages?: readonly Message[]; files?: Files; usage?: Usage };
+
+/**
+ * Runs `child` on one task, from inside a tool that `delegates`. Gives the call's result, with the child's
+ * usage and its changes for `collect`. If the child fails, the result is an error and both are kept.
+ */
+export async function delegate(
+  child: CompiledStateGraph,
+  description: string,
+  runtime: ToolRuntime,
+  sharing: Sharing = {},
+): Promise<Command> {
+  const { state, toolCallId: id } = runtime;
+  const given = sharedWith(child, state, sharing);
+  const { left, failure } = await run(child, { ...given, messages: [{ role: "user", content: description }] }, runtime);
+
+  const usage = usageOf(left);
+  const { handover, refused } = handoverOf(given, left, sharing);
+  const notes = refused.map((path) => `The subagent's change to ${path} was not applied: permission denied.`);
+  const content = [failure ? `Error: ${failure}` : answerOf(left), ...notes].join("\n\n");
+  const result = new ToolMessage({ content, tool_call_id: id, status: failure ? "error" : "success" });
+  return new Command({
+    update: {
+      messages: [result],
+      ...(state.usage !== undefined && { usage }),
+      // A child with a `budget` node has paid for itself.
+      ...(state.metered !== undefined && child.topology.places.has("budget") && { metered: tokensOf(usage) }),
+      ...(handover && { handovers: { [id]: handover } }),
+    },
+  });
+}
+
+function sharedWith({ topology }: CompiledStateGraph, state: State, { fields = [], policy }: Sharing): State {
+  const takes = (key: string) => topology.fields.has(key) && (topology.inputKeys?.includes(key) ?? true);
+  const keys = ["files", ...fields].filter((key) => takes(key) && state[key] !== undefined);
+  const given: State = Object.fromEntries(keys.map((key) => [key, state[key]]));
+  if (!policy || !given.files) return given;
+  const readable = Object.entries(given.files).filter(([path]) => policy.modeOf("read", path) === "allow");
+  return { ...given, files: Object.fromEntries(readable) };
+}
+
+async function run(
+  child: CompiledStateGraph,
+  input: object,
+  { signal }: ToolRuntime,
+): Promise<{ left: State; failure?: string }> {
+  const config = currentTask()?.config;
+  try {
+    return { left: await child.invoke({ ...input }, { configurable: config && shareBudget(config) }) };
+  } catch (error) {
+    if (isControlFlow(error) || signal.aborted) throw error;
+    // A child that failed before it took in its input has no files yet, which is not a deletion.
+    const last: State | undefined = stateAtFailure(error);
+    return {
+      left: last?.messages?.length ? last : {},
+      failure: `The subagent "${child.name}" failed, and may have done part of its work: ${messageOf(error)}`,
+    };
+  }
+}
+
+/** Its structured response, or else the last thing that it said. */
+function answerOf({ messages = [], structuredResponse }: State): string {
+  if (structuredResponse !== undefined) return JSON.stringify(structuredResponse);
+  const last = messages.at(-1);
+  const said = last?.role === "tool" ? last : messages.findLast(({ role, content }) => role === "assistant" && content);
+  const cut =
+    last?.role === "assistant" && last.incomplete === "length"
+      ? "\n\n(This answer was cut off at the model's output limit.)"
+      : "";
+  return said ? textOf(said.content) + cut : "The subagent finished without an answer.";
+}
+
+function usageOf({ usage, messages = [] }: State): Usage {
+  const replies = usage
+    ? [usage]
+    : messages.flatMap((message) => (message.role === "assistant" && message.usage) || []);
+  return replies.reduce(addUsage, { input_tokens: 0, output_tokens: 0 });
+}
+
+function handoverOf(
+  given: State,
+  left: State,
+  { fields = [], policy }: Sharing,
+): { handover?: Handover; refused: string[] } {
+  const changes = given.files && left.files ? changedFiles(given.files, left.files) : {};
+  const refused = Object.keys(changes).filter((path) => policy && policy.modeOf("write", path) !== "allow");
+  const files = Object.entries(changes).filter(([path]) => !refused.includes(path));
+  const values = fields
+    .filter((key) => Object.hasOwn(left, key) && !equal(given[key], left[key]))
+    .map((key) => [key, { base: given[key], next: left[key] }]);
+  if (files.length + values.length === 0) return { refused };
+  return { refused, handover: { files: Object.fromEntries(files), values: Object.fromEntries(values) } };
+}

@@ -1,0 +1,5 @@
+export { compileSubagent } from "./child.js";
+export { delegate, type Sharing } from "./delegate.js";
+export type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
+export { createSubAgentMiddleware, type SubAgentMiddlewareOptions } from "./subagents.js";
+export { subagentNode, taskTool } from "./task.js";

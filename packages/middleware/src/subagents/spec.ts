@@ -1,0 +1,65 @@
+import type { AnySchema, ChatModel, Fragment, Toolkit } from "glassgraph/agent";
+import type { FilePermission } from "glassgraph/backends";
+import { CompiledStateGraph, checkOptions, InvalidOptionError, type RunnableGraph } from "glassgraph/graph";
+import type { InterruptOn } from "../approval/rules.js";
+
+interface Named {
+  name: string;
+  /** Tells the parent's model when to choose it. */
+  description: string;
+  /** Runs it in the background, while the parent goes on. */
+  async?: boolean;
+}
+
+/** A subagent that is built from its parent: what it does not set, it inherits. */
+export interface SubAgent extends Named {
+  systemPrompt?: string;
+  tools?: Toolkit;
+  model?: ChatModel | string;
+  middleware?: readonly Fragment[];
+  /** Adds to the parent's. */
+  interruptOn?: InterruptOn;
+  /** Adds to the parent's. */
+  permissions?: readonly FilePermission[];
+  skills?: readonly string[];
+  responseFormat?: AnySchema;
+  maxTurns?: number;
+}
+
+/** A subagent that is a graph already. Its state must have `messages`. */
+export interface CompiledSubAgent extends Named {
+  runnable: RunnableGraph;
+}
+
+export type AnySubAgent = SubAgent | CompiledSubAgent;
+
+const NAMED = ["name", "description", "async"];
+const DECLARED = [
+  ...["systemPrompt", "tools", "model", "middleware", "interruptOn"],
+  ...["permissions", "skills", "responseFormat", "maxTurns"],
+];
+
+export function checkSubagents(subagents: readonly AnySubAgent[]): void {
+  if (!Array.isArray(subagents)) throw new InvalidOptionError("subagents must be a list.");
+  const names = new Set<string>();
+  for (const spec of subagents) {
+    checkSubagent(spec);
+    if (names.has(spec.name)) throw new InvalidOptionError(`Two subagents are named "${spec.name}". Rename one.`);
+    names.add(spec.name);
+  }
+}
+
+function checkSubagent(spec: AnySubAgent): void {
+  const { name, description } = Object(spec);
+  if (typeof name !== "string" || !/^(?!__)[^|:/\n]+$/.test(name)) {
+    throw new InvalidOptionError(`"${name}" cannot name a subagent. Use text without "|", ":", "/" or a leading "__".`);
+  }
+  const owner = `The subagent "${name}"`;
+  checkOptions(owner, spec, [...NAMED, ...("runnable" in spec ? ["runnable"] : DECLARED)]);
+  if (typeof description !== "string" || !description.trim()) {
+    throw new InvalidOptionError(`${owner} needs a description, which is how the model chooses it.`);
+  }
+  if (!("runnable" in spec)) return;
+  if (spec.runnable instanceof CompiledStateGraph && spec.runnable.topology.fields.has("messages")) return;
+  throw new InvalidOptionError(`${owner} needs a compiled graph with messages in its state as its runnable.`);
+}

@@ -1,0 +1,54 @@
+import { type Tool, ToolNode, tool } from "glassgraph/agent";
+import { type CompiledStateGraph, InvalidGraphError } from "glassgraph/graph";
+import { delegate, type Sharing } from "./delegate.js";
+
+type Listed = { name: string; description: string };
+type TaskArgs = { description: string; subagent_type: string };
+
+const ABOUT =
+  "Hand one self-contained task to a subagent, and get back its final answer. It shares your files but sees nothing of this conversation. Calls in one reply run in parallel.";
+
+/** The `task` tool as the model is offered it. The calls themselves are run by one `subagentNode` each. */
+export function taskTool(subagents: readonly Listed[], about = ABOUT): Tool {
+  const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
+  return tool(
+    ({ subagent_type: name }: TaskArgs) => {
+      throw new InvalidGraphError(`No node runs the subagent "${name}". Dispatch its calls to a subagentNode.`);
+    },
+    {
+      name: "task",
+      description: about,
+      idempotent: true,
+      schema: schemaFor(
+        subagents.map(({ name }) => name),
+        list,
+      ),
+    },
+  );
+}
+
+/** The node that runs the `task` calls which name `child`, side by side. */
+export function subagentNode(child: CompiledStateGraph, sharing: Sharing = {}): ToolNode {
+  const task = tool(({ description }: TaskArgs, runtime) => delegate(child, description, runtime, sharing), {
+    name: "task",
+    delegates: true,
+    schema: schemaFor([String(child.name)]),
+  });
+  return new ToolNode([task], { only: ({ name, args }) => name === "task" && args.subagent_type === child.name });
+}
+
+/** The list of subagents is part of the schema, so that it stays when the tool's description is overridden. */
+function schemaFor(names: readonly string[], list = "") {
+  return {
+    type: "object",
+    properties: {
+      description: {
+        type: "string",
+        minLength: 1,
+        description: "The whole brief: the goal, the facts and paths it needs, and what it should report back",
+      },
+      subagent_type: { type: "string", enum: names, description: `Who is to do it:\n${list}` },
+    },
+    required: ["description", "subagent_type"],
+  };
+}
