@@ -1,12 +1,4 @@
-import {
-  ancestry,
-  type Checkpoint,
-  type Effect,
-  type Journal,
-  NotFoundError,
-  suggest,
-  type Task,
-} from "glassgraph/graph";
+import { type Checkpoint, type Effect, type Journal, NotFoundError, suggest, type Task } from "glassgraph/graph";
 
 /** One step of one graph: the tasks that ran, and the state before and after them. */
 export interface Step {
@@ -25,10 +17,13 @@ export interface Step {
 /** The steps that led to `last`, and the unfinished one after it. For a subgraph, those of that one call. */
 export function stepsTo(journal: Journal, last = journal.head): Step[] {
   if (!last) return [];
-  const line = ancestry(last).filter(({ call }) => call === last.call);
-  const moved = movedOn(journal);
-  return line.flatMap((checkpoint) => {
-    const unfinished = checkpoint.entry.next.length > 0 && !moved.has(checkpoint);
+  const line: Checkpoint[] = [];
+  for (let at: Checkpoint | undefined = last; at; at = at.ns && at.entry.source === "input" ? undefined : at.parent) {
+    line.push(at);
+  }
+  const fates = fatesOf(journal);
+  return line.reverse().flatMap((checkpoint) => {
+    const unfinished = checkpoint.entry.next.length > 0 && fates.get(checkpoint) !== "continued";
     const shown = checkpoint === last || checkpoint.entry.next.some(({ id }) => journal.tasks.has(id));
     return unfinished && shown ? [stepInto(checkpoint), stepAfter(checkpoint)] : stepInto(checkpoint);
   });
@@ -47,19 +42,24 @@ export function stepAfter(before: Checkpoint): Step {
   return { id: next[0]?.id ?? before.id, number: step + 1, kind: "unfinished", tasks: next, before, after: before };
 }
 
-const followed = new WeakMap<Journal, { read: number; checkpoints: Set<Checkpoint> }>();
+type Fate = "continued" | "abandoned";
+const readings = new WeakMap<Journal, { entries: number; fates: Map<Checkpoint, Fate> }>();
 
-/** The checkpoints whose tasks a later one has committed or taken over. */
-function movedOn(journal: Journal): ReadonlySet<Checkpoint> {
-  const known = followed.get(journal) ?? { read: 0, checkpoints: new Set<Checkpoint>() };
-  for (const entry of journal.entries.slice(known.read)) {
+/** What became of each checkpoint's tasks: a later one committed or took them over, or new input dropped them. */
+function fatesOf(journal: Journal): ReadonlyMap<Checkpoint, Fate> {
+  const { entries = 0, fates = new Map<Checkpoint, Fate>() } = readings.get(journal) ?? {};
+  for (const entry of journal.entries.slice(entries)) {
     if (entry.type !== "checkpoint" || !entry.parent) continue;
     const parent = journal.checkpoint(entry.parent);
-    const tookOver = entry.next.some(({ id }) => id < entry.id);
-    if (entry.source === "loop" || tookOver) known.checkpoints.add(parent);
+    if (entry.source === "loop" || entry.next.some(({ id }) => id < entry.id)) fates.set(parent, "continued");
+    else if (entry.source !== "fork" && !fates.has(parent)) fates.set(parent, "abandoned");
   }
-  followed.set(journal, { ...known, read: journal.entries.length });
-  return known.checkpoints;
+  readings.set(journal, { entries: journal.entries.length, fates });
+  return fates;
+}
+
+export function isAbandoned(journal: Journal, { kind, after }: Step): boolean {
+  return kind === "unfinished" && fatesOf(journal).get(after) === "abandoned";
 }
 
 /** The step with an id, in any graph and on any branch. */

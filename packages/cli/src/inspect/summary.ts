@@ -1,7 +1,7 @@
 import { type Message, textOf } from "glassgraph/agent";
 import { type Effect, type Failure, type Journal, START, type ThreadInfo } from "glassgraph/graph";
 import { addedMessages, changedKeys, isMessage } from "./changes.js";
-import { branchesOf, effectsOf, type Step } from "./steps.js";
+import { branchesOf, effectsOf, isAbandoned, type Step } from "./steps.js";
 import { preview } from "./text.js";
 
 export interface Tokens {
@@ -33,7 +33,8 @@ export interface StepSummary {
 
 export function summarizeStep(journal: Journal, step: Step): StepSummary {
   const { id, kind, tasks, after } = step;
-  const interrupts = journal.pendingPauses(tasks).map(({ id, value }) => ({ id, value }));
+  const abandoned = isAbandoned(journal, step);
+  const interrupts = journal.pendingPauses(abandoned ? [] : tasks).map(({ id, value }) => ({ id, value }));
   const error = tasks.map(({ id }) => journal.tasks.get(id)?.error).find(Boolean);
   const changed = changedKeys(step);
   return {
@@ -45,7 +46,7 @@ export function summarizeStep(journal: Journal, step: Step): StepSummary {
     ...timeOf(journal, step),
     tokens: tokensOf(journal, effectsOf(journal, step)),
     changed,
-    text: kind === "unfinished" ? whyUnfinished(interrupts, error) : describeStep(step, changed),
+    text: kind === "unfinished" ? whyUnfinished(interrupts, abandoned, error) : describeStep(step, changed),
     error,
     interrupts,
   };
@@ -77,9 +78,9 @@ export function tokensOf(journal: Journal, effects: Iterable<Effect>): Tokens {
   return sum;
 }
 
-function whyUnfinished([first]: StepSummary["interrupts"], error?: Failure): string {
+function whyUnfinished([first]: StepSummary["interrupts"], abandoned: boolean, error?: Failure): string {
   if (error) return `failed: ${preview(error.message)}`;
-  if (!first) return "not finished";
+  if (!first) return abandoned ? "abandoned" : "not finished";
   const requests: unknown = Object(first.value).actionRequests;
   if (Array.isArray(requests)) return `waits for approval of ${requests.map((call) => Object(call).name).join(", ")}`;
   return `waits for an answer: ${preview(first.value)}`;
