@@ -66,7 +66,10 @@ export interface Backend {
   /** Sees each path as it was typed, before it is normalised, and may give another, such as for a path of the host. */
   resolvePath?(typed: string): string;
   /** Runs a shell command. A backend that has this gives its agent the `execute` tool. */
-  execute?(command: string, options?: { signal?: AbortSignal; toolCallId?: string }): Promise<ExecuteResult>;
+  execute?(
+    command: string,
+    options?: { signal?: AbortSignal; toolCallId?: string; approved?: boolean },
+  ): Promise<ExecuteResult>;
 }
 
 /** A backend, or a function that is asked for one at each use. */

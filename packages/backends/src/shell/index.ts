@@ -1,1 +1,11 @@
-export {};
+export { LocalShellBackend, SandboxBackend } from "./backends.js";
+export type { CommandResult } from "./command.js";
+export {
+  type CommandOptions,
+  NoSandboxError,
+  resolveFolders,
+  type SandboxOptions,
+  type Shell,
+  sandboxedShell,
+  unconfinedShell,
+} from "./shell.js";

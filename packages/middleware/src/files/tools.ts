@@ -1,4 +1,4 @@
-import { resultOf, type Tool, tool } from "glassgraph/agent";
+import { resultOf, type Tool, ToolMessage, tool } from "glassgraph/agent";
 import {
   type Backend,
   type BackendSource,
@@ -8,6 +8,7 @@ import {
   StateBackend,
 } from "glassgraph/backends";
 import { checkOptions, InvalidOptionError, suggest } from "glassgraph/graph";
+import { COMMAND_SCHEMA, executeOrAsk } from "../workspace/approve-command.js";
 import { runFileCall, type Setting } from "./call.js";
 import { FILE_TOOLS, type FileToolSpec } from "./specs.js";
 
@@ -77,27 +78,23 @@ function fileTool(name: string, spec: FileToolSpec, setting: Setting, descriptio
 function executeTool({ backend, policy }: Setting, description?: string): Tool {
   return tool(
     async ({ command }: { command: string }, runtime) => {
-      const { signal, toolCallId } = runtime;
       const shell = openFiles(backend, runtime).backend;
       if (!shell.execute) throw new InvalidOptionError("This backend has no shell.");
       policy?.checkAgainst(shell);
-      const { output, exitCode, truncated } = await shell.execute(command, { signal, toolCallId });
+      const outcome = await executeOrAsk(shell.execute.bind(shell), command, runtime);
+      if (outcome instanceof ToolMessage) return outcome;
+      const { output, exitCode, truncated } = outcome;
       const ending = exitCode === null ? "[The command was stopped.]" : `[Exit code ${exitCode}.]`;
       const parts = [output, truncated && "[Part of the output was left out.]", exitCode !== 0 && ending];
       const content = parts.filter(Boolean).join("\n") || "[No output.]";
-      return resultOf({ id: toolCallId, name: "execute" }, content, exitCode === 0 ? "success" : "error");
+      return resultOf({ id: runtime.toolCallId, name: "execute" }, content, exitCode === 0 ? "success" : "error");
     },
     {
       name: "execute",
       description:
         description ??
         "Run a shell command and get its output. Each command starts afresh in the working folder, with no input. Use relative paths in it. Prefer the file tools for reading, searching and editing.",
-      schema: {
-        type: "object",
-        properties: { command: { type: "string", description: "The command line" } },
-        required: ["command"],
-        additionalProperties: false,
-      },
+      schema: COMMAND_SCHEMA,
     },
   );
 }
