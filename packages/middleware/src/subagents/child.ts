@@ -1,12 +1,15 @@
 import { type Fragment, type Loop, resolveModel } from "glassgraph/agent";
+import { inStateFolder } from "glassgraph/backends";
 import { type CompiledStateGraph, InvalidOptionError } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
 import { assembleAgent, recipeOf } from "../deep/assemble.js";
 import { optionsOf, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
+import { policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";
+import type { Sharing } from "./delegate.js";
 import type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 
 export const GENERAL_PURPOSE = "general-purpose";
@@ -93,4 +96,18 @@ function narrowed(files: FilesystemMiddlewareOptions, more: PermissionLists): Fr
 
 function permissionsOf({ inheritedPermissions = [], permissions }: FilesystemMiddlewareOptions = {}): PermissionLists {
   return permissions ? [...inheritedPermissions, permissions] : inheritedPermissions;
+}
+
+/** What of its parent's state `child` works on. */
+export function sharingWith(child: CompiledStateGraph, { fragments }: Loop): Sharing {
+  const fields = Object.keys(fragments.find(({ name }) => name === "state")?.state ?? {});
+  const recipe = recipeOf(child);
+  const above = optionsOf<FilesystemMiddlewareOptions>(fragments, "files");
+  const files = recipe ? optionsOf<FilesystemMiddlewareOptions>(recipe.fragments, "files") : above;
+  const policy = files && policyOf(files);
+  if (!policy || (recipe && files === above)) return { fields };
+  // The parent's own context may quote what a child with more rules is denied.
+  if (recipe) return { fields, allows: (operation, path) => operation === "write" || !inStateFolder(path) };
+  // Any other graph has no tools of ours to enforce the rules.
+  return { fields, allows: (operation, path) => policy.modeOf(operation, path) === "allow" };
 }

@@ -1,5 +1,5 @@
 import { addUsage, type Message, ToolMessage, type ToolRuntime, textOf, type Usage } from "glassgraph/agent";
-import type { FilePolicy } from "glassgraph/backends";
+import { type FileOperation, filesField } from "glassgraph/backends";
 import {
   Command,
   type CompiledStateGraph,
@@ -17,8 +17,8 @@ import { shareBudget, tokensOf } from "../limits/budget.js";
 export interface Sharing {
   /** The fields that it is given and may change, besides `files`. */
   fields?: readonly string[];
-  /** For a graph that cannot enforce permissions itself: it is given, and may change, only the files that this allows. */
-  policy?: FilePolicy;
+  /** Which of the state's files it is given, and which it may change. Default: all. */
+  allows?(operation: FileOperation, path: string): boolean;
 }
 
 type State = Readonly<Record<string, unknown>> & { messages?: readonly Message[]; files?: Files; usage?: Usage };
@@ -38,7 +38,7 @@ export async function delegate(
   const { left, failure } = await run(child, { ...given, messages: [{ role: "user", content: description }] }, runtime);
 
   const usage = usageOf(left);
-  const { handover, refused } = handoverOf(given, left, sharing);
+  const { handover, refused } = handoverOf(given, withWholeFiles(child, given, left), sharing);
   const notes = refused.map((path) => `The subagent's change to ${path} was not applied: permission denied.`);
   const content = [failure ? `Error: ${failure}` : answerOf(left), ...notes].join("\n\n");
   const result = new ToolMessage({ content, tool_call_id: id, status: failure ? "error" : "success" });
@@ -53,12 +53,12 @@ export async function delegate(
   });
 }
 
-function sharedWith({ topology }: CompiledStateGraph, state: State, { fields = [], policy }: Sharing): State {
+function sharedWith({ topology }: CompiledStateGraph, state: State, { fields = [], allows }: Sharing): State {
   const takes = (key: string) => topology.fields.has(key) && (topology.inputKeys?.includes(key) ?? true);
   const keys = ["files", ...fields].filter((key) => takes(key) && state[key] !== undefined);
   const given: State = Object.fromEntries(keys.map((key) => [key, state[key]]));
-  if (!policy || !given.files) return given;
-  const readable = Object.entries(given.files).filter(([path]) => policy.modeOf("read", path) === "allow");
+  if (!allows || !given.files) return given;
+  const readable = Object.entries(given.files).filter(([path]) => allows("read", path));
   return { ...given, files: Object.fromEntries(readable) };
 }
 
@@ -100,13 +100,19 @@ function usageOf({ usage, messages = [] }: State): Usage {
   return replies.reduce(addUsage, { input_tokens: 0, output_tokens: 0 });
 }
 
+/** A graph with a `files` field of its own making may hold plain text or only what it wrote. There, only `null` deletes. */
+function withWholeFiles({ topology }: CompiledStateGraph, given: State, left: State): State {
+  if (!given.files || !left.files || topology.fields.get("files") === filesField) return left;
+  return { ...left, files: filesField.reducer?.(given.files, filesField.parse?.(left.files) ?? {}) };
+}
+
 function handoverOf(
   given: State,
   left: State,
-  { fields = [], policy }: Sharing,
+  { fields = [], allows }: Sharing,
 ): { handover?: Handover; refused: string[] } {
   const changes = given.files && left.files ? changedFiles(given.files, left.files) : {};
-  const refused = Object.keys(changes).filter((path) => policy && policy.modeOf("write", path) !== "allow");
+  const refused = Object.keys(changes).filter((path) => allows && !allows("write", path));
   const files = Object.entries(changes).filter(([path]) => !refused.includes(path));
   const values = fields
     .filter((key) => Object.hasOwn(left, key) && !equal(given[key], left[key]))

@@ -1,4 +1,4 @@
-export { compileSubagent } from "./child.js";
+export { compileSubagent, sharingWith } from "./child.js";
 export { delegate, type Sharing } from "./delegate.js";
 export type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 export { createSubAgentMiddleware, type SubAgentMiddlewareOptions } from "./subagents.js";

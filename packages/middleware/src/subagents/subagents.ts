@@ -1,15 +1,13 @@
-import { type ChatModel, type Fragment, type Loop, resolveModel, type Toolkit } from "glassgraph/agent";
-import { checkOptions, type RunnableGraph } from "glassgraph/graph";
+import { type ChatModel, type Fragment, resolveModel, type Toolkit } from "glassgraph/agent";
+import { checkOptions } from "glassgraph/graph";
 import { collectMiddleware, handoversField } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
 import { recipeOf } from "../deep/assemble.js";
-import { optionsOf, withFragments } from "../deep/fragments.js";
-import type { FilesystemMiddlewareOptions } from "../files/fragment.js";
+import { withFragments } from "../deep/fragments.js";
 import { policyOf } from "../files/tools.js";
 import { toolsOf } from "../profiles/apply.js";
 import { checkGeneralPurpose, type GeneralPurposeOptions } from "../profiles/profile.js";
-import { compileSubagent, GENERAL_PURPOSE } from "./child.js";
-import type { Sharing } from "./delegate.js";
+import { compileSubagent, GENERAL_PURPOSE, sharingWith } from "./child.js";
 import { type AnySubAgent, checkSubagents } from "./spec.js";
 import { subagentNode, taskTool } from "./task.js";
 
@@ -98,10 +96,4 @@ function pauses(spec: AnySubAgent): boolean {
   const { interruptOn = {}, permissions = [], middleware = [] } = spec;
   const asks = Object.values(interruptOn).some(Boolean) || policyOf({ permissions })?.has("ask");
   return asks || middleware.some((fragment) => fragment.pauses);
-}
-
-function sharingWith(child: RunnableGraph, { fragments }: Loop): Sharing {
-  const fields = Object.keys(fragments.find(({ name }) => name === "state")?.state ?? {});
-  const files = optionsOf<FilesystemMiddlewareOptions>(fragments, "files");
-  return { fields, policy: files && !recipeOf(child) ? policyOf(files) : undefined };
 }

@@ -1,0 +1,81 @@
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { createDeepAgent, MemorySaver, SqliteSaver, tool } from "glassgraph";
+import { expect, test } from "vitest";
+import { cast, contents, task, texts, write } from "./delegation.js";
+import { tempDir, thread } from "./support.js";
+
+const roles = ({ messages }) => messages.map(({ role }) => role).join(" ");
+
+test("after an abort and a new message, each call has its result or the truth", async () => {
+  const stop = new AbortController();
+  const tools = [tool(() => "paid", { name: "quick" }), tool(() => new Promise(() => {}), { name: "slow" })];
+  const model = cast({
+    go: [[["slow"], ["quick"], task("write"), write("/own", "1")]],
+    write: [[write("/child", "2")], "written"],
+  });
+  const agent = createDeepAgent({ model, tools, checkpointer: new MemorySaver() });
+  const run = async () => {
+    for await (const chunk of agent.stream({ messages: "go" }, { ...thread(), signal: stop.signal })) {
+      if (chunk["general-purpose"]) stop.abort();
+    }
+  };
+  await expect(run()).rejects.toThrow();
+
+  const result = await agent.invoke({ messages: "and now?" }, thread());
+  const seen = model.requests.at(-1);
+  expect(roles(seen)).toBe("user assistant tool tool tool tool user");
+  expect(texts(seen)).toEqual([
+    expect.stringContaining("outcome is unknown"),
+    "paid",
+    "written",
+    expect.stringContaining("/own"),
+  ]);
+  expect(contents(result)).toEqual({ "/own": "1", "/child": "2" });
+  expect((await agent.replay(thread())).divergence).toBeUndefined();
+});
+
+test("after a crash and a new message, too", async () => {
+  const file = join(tempDir(), "db");
+  const program = `
+    import { createDeepAgent, SqliteSaver, tool } from "glassgraph";
+    import { scriptedModel } from "glassgraph/testing";
+    const tools = [
+      tool(() => "paid", { name: "quick" }),
+      tool(() => new Promise(() => setTimeout(() => process.kill(process.pid, "SIGKILL"), 150)), { name: "slow" }),
+    ];
+    const model = scriptedModel([{ tool_calls: [{ name: "slow" }, { name: "quick" }] }]);
+    const checkpointer = SqliteSaver.fromConnString(process.argv[1]);
+    await createDeepAgent({ model, tools, checkpointer }).invoke({ messages: "go" }, { configurable: { thread_id: "t" } });`;
+  expect(spawnSync(process.execPath, ["--input-type=module", "-e", program, file]).signal).toBe("SIGKILL");
+
+  const checkpointer = SqliteSaver.fromConnString(file);
+  const model = cast({});
+  await createDeepAgent({ model, checkpointer }).invoke({ messages: "and now?" }, thread());
+  expect(texts(model.requests[0])).toEqual([expect.stringContaining("outcome is unknown"), "paid"]);
+  await checkpointer.close();
+});
+
+test("a call that waited for approval did not run, and a subagent that waited did not finish", async () => {
+  const model = cast({ own: [[write("/f", "x")]], delegated: [[task("own")]] });
+  const agent = createDeepAgent({ model, interruptOn: { write_file: true }, checkpointer: new MemorySaver() });
+  for (const messages of ["own", "delegated"]) await agent.invoke({ messages }, thread());
+  const result = await agent.invoke({ messages: "never mind" }, thread());
+  expect(texts(result)).toEqual([expect.stringContaining("did not run"), expect.stringContaining("did not finish")]);
+  expect(result.files).toEqual({});
+});
+
+test("a subagent's changes that were not merged yet arrive before the model's next request", async () => {
+  const model = cast({ go: [[task("write")]], write: [[write("/child", "2")], "written"] });
+  const agent = createDeepAgent({ model, checkpointer: new MemorySaver() });
+  expect((await agent.invoke({ messages: "go" }, { ...thread(), interruptBefore: ["collect"] })).files).toEqual({});
+  const result = await agent.invoke({ messages: "next" }, thread());
+  expect(contents(result)).toEqual({ "/child": "2" });
+  expect(roles(result)).toBe("user assistant tool user assistant");
+});
+
+test("a history given as input with an unanswered call is mended without a checkpointer", async () => {
+  const messages = ["go", { role: "assistant", tool_calls: [{ id: "1", name: "ls", args: {} }] }, "again"];
+  const result = await createDeepAgent({ model: cast({}) }).invoke({ messages });
+  expect(roles(result)).toBe("user assistant tool user assistant");
+});
