@@ -33,6 +33,8 @@ export interface Fragment {
   onOverflow?: string;
   /** It may pause the run, so without a checkpointer the agent fails before its first model call. */
   pauses?: boolean;
+  /** What it cannot work without and the agent's `fragments` lack, such as a tool to read its files with. */
+  needs?(fragments: readonly Fragment[]): readonly Fragment[];
   /** Adds nodes and edges, with the same calls that any graph is built with. */
   wire?(graph: AgentBuilder, loop: Loop): void;
 }
@@ -80,6 +82,7 @@ export function checkFragment(fragment: Fragment): void {
     "dispatch",
     "onOverflow",
     "pauses",
+    "needs",
     "wire",
   ]);
 }

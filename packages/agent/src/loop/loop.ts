@@ -24,8 +24,10 @@ export interface LoopOptions {
  * `dispatch` and `join` are junctions. They take no step, and exist so that a node can be put before them.
  */
 export function buildLoop(options: LoopOptions): AgentBuilder {
-  const { model, fragments = [], handleToolErrors, contextSchema } = options;
+  const { model, handleToolErrors, contextSchema } = options;
+  const fragments = [...(options.fragments ?? [])];
   checkFragments(fragments);
+  for (const fragment of fragments) fragments.push(...(fragment.needs?.(fragments) ?? []));
   const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
   const system = withSections(options.systemPrompt, fragments);

@@ -10,6 +10,8 @@ export interface View {
   standIns?: Readonly<Record<string, Message>>;
   /** The provider refused the last request as too long. */
   overflowed?: boolean;
+  /** The id of the last reply before room was made. Its token count is of a longer view than this. */
+  changedAfter?: string;
 }
 
 /** The state's `view`. An update sets the keys that it has, and adds to `standIns`. */

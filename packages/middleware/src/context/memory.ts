@@ -1,0 +1,46 @@
+import { type Fragment, sectionsField } from "glassgraph/agent";
+import { type Files, filesField, openFiles } from "glassgraph/backends";
+import { effect, START } from "glassgraph/graph";
+import { backendAmong } from "./reader.js";
+import { checkSources, type PromptSources, readLines } from "./sources.js";
+
+/** `sources` are files, such as `/AGENTS.md`. */
+export type MemoryOptions = PromptSources;
+
+const PROMPT = `## Memory
+These files hold standing instructions and what has been learnt in earlier conversations. Follow them, unless the user now says otherwise. If you can edit files, record lasting preferences and corrections in them, and never a password or key.`;
+
+/** Puts memory files in the system prompt at the start of each user turn, through the node `memory`. */
+export function createMemoryMiddleware(options: MemoryOptions): Fragment {
+  checkSources("createMemoryMiddleware", options, "/AGENTS.md");
+  return {
+    name: "memory",
+    options,
+    state: { files: filesField },
+    privateState: { sections: sectionsField },
+    wire(graph, { fragments }) {
+      graph.addNode("memory", memoryNode({ ...options, backend: options.backend ?? backendAmong(fragments) }));
+      graph.insertAfter(START, "memory");
+    },
+  };
+}
+
+/** The node that reads the files into `sections.memory`. A missing or empty one is skipped. */
+export function memoryNode({ sources, backend }: MemoryOptions) {
+  return async function memory() {
+    const read = () => describeMemory(openFiles(backend), sources);
+    return { sections: { memory: await effect({ kind: "read", name: "memory", input: [...sources] }, read) } };
+  };
+}
+
+async function describeMemory(files: Files, sources: readonly string[]): Promise<string> {
+  const paths = [...new Set(sources.map((path) => files.resolve(path)))];
+  const texts = await Promise.all(paths.map(async (path) => (await readLines(files, path))?.join("\n")));
+  const blocks = paths.flatMap((path, index) => {
+    const text = texts[index]?.replace(/^\n+/, "").trimEnd();
+    return text
+      ? `<memory path=${JSON.stringify(path)}>\n${text.replace(/<(?=\/?memory\b)/gi, "&lt;")}\n</memory>`
+      : [];
+  });
+  return blocks.length > 0 ? [PROMPT, ...blocks].join("\n\n") : "";
+}

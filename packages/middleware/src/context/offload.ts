@@ -1,0 +1,58 @@
+import { type AgentState, type Fragment, lastTurn, type ToolMessage, textOf, viewField } from "glassgraph/agent";
+import { type BackendSource, filesField } from "glassgraph/backends";
+import { checkCount, checkOptions } from "glassgraph/graph";
+import { Archive, mediaOf } from "./archive.js";
+import { readerUnlessPresent } from "./reader.js";
+import { estimateTokens } from "./tokens.js";
+
+export interface OffloadOptions {
+  /** The longest result that the model sees whole. Default 20,000, or a quarter of its window if that is less. */
+  maxTokens?: number;
+  /** Any backend: results are kept in the state all the same, where the file tools find them. */
+  backend?: BackendSource;
+}
+
+const MAX_TOKENS = 20_000;
+const PREVIEW_TOKENS = 700;
+
+/** Shows the model a preview of each very large result, and saves the whole as a file, through the node `offload`. */
+export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment {
+  checkOptions("createOffloadMiddleware", options, ["maxTokens", "backend"]);
+  checkCount("maxTokens", options.maxTokens);
+  return {
+    name: "offload",
+    options,
+    state: { files: filesField },
+    privateState: { view: viewField },
+    needs: readerUnlessPresent,
+    wire(graph, { model }) {
+      const maxTokens = options.maxTokens ?? Math.min(MAX_TOKENS, (model.contextWindow ?? Infinity) / 4);
+      graph.addNode("offload", offloadNode(maxTokens));
+      graph.insertBefore("join", "offload", { when: hasLargeResult(maxTokens) });
+    },
+  };
+}
+
+/** Whether a result of the latest reply is too large to show. */
+export function hasLargeResult(maxTokens = MAX_TOKENS): (state: AgentState) => boolean {
+  return (state) => largeResults(state, maxTokens).length > 0;
+}
+
+/** The node that offloads. It writes `files` and `view`, and leaves `messages` as they are. */
+export function offloadNode(maxTokens = MAX_TOKENS) {
+  return function offload(state: AgentState) {
+    const archive = new Archive();
+    for (const result of largeResults(state, maxTokens)) {
+      archive.shorten(result, Math.min(PREVIEW_TOKENS, maxTokens) + estimateTokens(mediaOf(result)));
+    }
+    return { files: archive.files, view: { standIns: archive.standIns } };
+  };
+}
+
+/** A page from `read_file` is bounded already, and offloading it would leave no way to read anything back. */
+function largeResults({ messages, view }: AgentState, maxTokens: number): ToolMessage[] {
+  return (lastTurn(messages)?.results ?? []).filter(
+    ({ id, name, content }) =>
+      name !== "read_file" && estimateTokens(textOf(content)) > maxTokens && !Object.hasOwn(view?.standIns ?? {}, id),
+  );
+}

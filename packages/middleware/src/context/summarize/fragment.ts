@@ -1,0 +1,109 @@
+import {
+  type AgentState,
+  type ChatModel,
+  type Fragment,
+  HumanMessage,
+  isTool,
+  type Loop,
+  lastTurn,
+  resolveModel,
+  type Usage,
+  type View,
+  viewField,
+} from "glassgraph/agent";
+import { type BackendSource, type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
+import { checkOptions, GlassgraphError, isSchema } from "glassgraph/graph";
+import { Archive, fileName } from "../archive.js";
+import { readerUnlessPresent } from "../reader.js";
+import { estimateTokens, shownAs, sum } from "../tokens.js";
+import { type ContextLimits, checkLimits, contextIsFull, FULL } from "./limits.js";
+import { planSummary } from "./plan.js";
+import { SUMMARY_PROMPT, writeSummary } from "./write.js";
+
+export interface SummarizationOptions extends Omit<ContextLimits, "promptTokens"> {
+  /** The model that writes summaries. Default: the agent's. */
+  model?: ChatModel | string;
+  /** Replaces the instructions that it is given. */
+  summaryPrompt?: string;
+  /** Any backend: the history is kept in the state all the same, where the file tools find it. */
+  backend?: BackendSource;
+}
+
+/** The provider refuses the request as too long, and nothing is left to summarize or shorten. */
+export class ContextTooSmallError extends GlassgraphError {
+  override readonly code = "CONTEXT_TOO_SMALL";
+}
+
+/** Shows the model a summary in place of the older messages once its context is full, through the node `summarize`. */
+export function createSummarizationMiddleware(options: SummarizationOptions = {}): Fragment {
+  const known = ["model", "trigger", "keep", "contextWindow", "summaryPrompt", "backend"];
+  checkOptions("createSummarizationMiddleware", options, known);
+  checkLimits(options);
+  return {
+    name: "summarize",
+    options,
+    state: { files: filesField },
+    privateState: { view: viewField },
+    needs: readerUnlessPresent,
+    onOverflow: "summarize",
+    wire(graph, loop) {
+      const model = resolveModel(options.model ?? loop.model);
+      const contextWindow = options.contextWindow ?? loop.model.contextWindow;
+      const settings = { ...options, model, contextWindow, promptTokens: promptTokensOf(loop) };
+      graph.addNode("summarize", summarizeNode(settings));
+      graph.insertBefore("agent", "summarize", { when: contextIsFull(settings) });
+    },
+  };
+}
+
+type SummaryUpdate = { view: View; files: Record<string, FileInput>; usage?: Usage };
+
+/** The node that makes room. It writes `view`, `files` and `usage`, and leaves `messages` as they are. */
+export function summarizeNode(options: ContextLimits & { model: ChatModel; summaryPrompt?: string }) {
+  const { model, summaryPrompt: prompt = SUMMARY_PROMPT } = options;
+  return async function summarize(state: AgentState): Promise<SummaryUpdate> {
+    const { older, cut, oversized, share, window, longestSummary } = planSummary(state, options);
+    const archive = new Archive();
+    for (const message of oversized) archive.shorten(message, share);
+    const view: View = {
+      standIns: archive.standIns,
+      overflowed: false,
+      changedAfter: lastTurn(state.messages)?.reply.id,
+    };
+    const keepFrom = state.messages[cut]?.id;
+    if (older.length === 0 || keepFrom === undefined) {
+      const gained = sum(
+        oversized,
+        (item) => estimateTokens(shownAs(item, state.view)) - estimateTokens(shownAs(item, view)),
+      );
+      if (gained > 0 || !state.view?.overflowed) return { view, files: archive.files };
+      throw new ContextTooSmallError(
+        "The model refuses the request as too long even with the conversation cut to its last message. Shorten the system prompt, memory or tools, lower maxTokens, or use a model with a larger window.",
+      );
+    }
+
+    const earlier =
+      state.view?.summary && older[0]?.id === state.view.summary.keepFrom ? [state.view.summary.message] : [];
+    const parts = [...earlier, ...older].map((message) => archive.transcribe(message));
+    const path = `${HISTORY_FOLDER}/${String(cut).padStart(6, "0")}-${fileName(keepFrom)}.md`;
+    archive.files[path] = `${parts.join("\n\n")}\n`;
+    const own = (model.contextWindow ?? Infinity) * FULL.value;
+    const writer = { model, prompt, window: Math.min(window, own), longest: Math.min(longestSummary, own / 4) };
+    const { text, usage } = await writeSummary(parts, writer);
+    const content = `[The conversation so far has been summarized to make room. Its latest part is in ${path} and any earlier parts are beside it: use grep or read_file when you need a detail.]\n\n${text}`;
+    view.summary = { message: new HumanMessage({ id: `summary_${keepFrom}`, content }), keepFrom };
+    return { view, files: archive.files, ...(state.usage && { usage }) };
+  };
+}
+
+/** A schema that is not JSON yet is converted only when it is sent. The provider's first count corrects the guess. */
+const SCHEMA_TOKENS = 150;
+
+function promptTokensOf({ systemPrompt, fragments, allTools }: Loop): number {
+  const texts = [systemPrompt, ...fragments.map(({ prompt }) => prompt)].filter((text) => typeof text === "string");
+  const tools = sum(allTools.filter(isTool), ({ name, description, schema }) => {
+    const parameters = isSchema(schema) ? SCHEMA_TOKENS : estimateTokens(JSON.stringify(schema));
+    return estimateTokens(JSON.stringify({ name, description })) + parameters;
+  });
+  return sum(texts, estimateTokens) + tools;
+}
