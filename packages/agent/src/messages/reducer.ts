@@ -26,7 +26,26 @@ export function messagesStateReducer(current: readonly Message[], update: Messag
   const isNew = (change: Change): change is Message =>
     change.role !== "remove" && (places.get(change.id) ?? Infinity) >= current.length;
   const distinct = changes.length < 2 || new Set(changes.map(({ id }) => id)).size === changes.length;
-  return distinct && changes.every(isNew) ? appendItems(current, changes) : rewrite(current, changes);
+  return distinct && changes.every(isNew) ? appendItems(current, changes) : rewriteTail(current, changes);
+}
+
+/** Leaves alone the messages before the first one that changes, so that reordering a turn does not reread the history. */
+function rewriteTail(current: readonly Message[], changes: readonly Change[]): Message[] {
+  const index = indexOf(current);
+  const placeOf = ({ id }: Change) => (id === REMOVE_ALL_MESSAGES ? 0 : (index.places.get(id) ?? Infinity));
+  const keep = changes.reduce(
+    (first, change) => Math.min(first, placeOf(change)),
+    Math.min(index.firstLoose, current.length),
+  );
+  const next = appendItems(current.slice(0, keep), rewrite(current.slice(keep), changes));
+
+  // The index moves to the new list, less what it knew of the tail.
+  const lineage = lineageOf(current);
+  for (const message of lineage.items.slice(keep)) index.places.delete(message?.id);
+  indexes.delete(lineage);
+  const system = index.system.filter((place) => place < keep);
+  indexes.set(lineageOf(next), { places: index.places, system, firstLoose: Infinity, length: keep });
+  return next;
 }
 
 function rewrite(current: readonly Message[], changes: readonly Change[]): Message[] {

@@ -14,8 +14,8 @@ export type FileChanges = Readonly<Record<string, Change<FileData>>>;
 
 /** The files that differ between what a subagent was given and what it left. */
 export function changedFiles(base: Files, next: Files): FileChanges {
-  const paths = [...new Set([...Object.keys(base), ...Object.keys(next)])];
-  const changed = paths.filter((path) => !sameFile(base[path], next[path]));
+  const written = Object.keys(next).filter((path) => !sameFile(base[path], next[path]));
+  const changed = written.concat(Object.keys(base).filter((path) => !next[path]));
   return Object.fromEntries(changed.map((path) => [path, { base: base[path], next: next[path] }]));
 }
 

@@ -26,6 +26,12 @@ import { humanInTheLoopMiddleware } from "../approval/approve.js";
 import type { InterruptOn } from "../approval/rules.js";
 import { collectMiddleware } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
+import {
+  createMemoryMiddleware,
+  createOffloadMiddleware,
+  createSkillsMiddleware,
+  createSummarizationMiddleware,
+} from "../context/index.js";
 import { createFilesystemMiddleware } from "../files/fragment.js";
 import { tokenBudgetMiddleware } from "../limits/budget.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
@@ -50,6 +56,10 @@ export interface DeepAgentOptions<
   /** Where files live. Default: in the state. */
   backend?: BackendSource;
   permissions?: readonly FilePermission[];
+  /** Files, such as `/AGENTS.md`, whose text joins the prompt. */
+  memory?: readonly string[];
+  /** Folders of skills. */
+  skills?: readonly string[];
   subagents?: readonly AnySubAgent[];
   /** More fragments. One with the name of a built-in fragment takes its place. */
   middleware?: readonly Fragment[];
@@ -79,6 +89,8 @@ export interface DeepAgentState {
   todos: Todo[];
   /** The tokens spent since the last input, subagents included. */
   usage: Usage;
+  /** With `skills`: those that could not be loaded. */
+  skillErrors?: { path: string; reason: string }[];
 }
 
 export interface DeepAgentInput {
@@ -138,19 +150,23 @@ const BASE_PROMPT = `You carry tasks through to the end with the tools you have.
 
 /** The fragments of a deep agent. Those that are inserted at one place run in this order. */
 export function deepFragments(options: DeepAgentOptions, profile?: HarnessProfile): Fragment[] {
-  const { backend, permissions, stateSchema, subagents, interruptOn, maxTurns, tokenBudget } = options;
+  const { backend, permissions, skills, memory, stateSchema, subagents, interruptOn, maxTurns, tokenBudget } = options;
   const fragments = [
     stateSchema && stateFragment(stateSchema),
     { name: "base", prompt: BASE_PROMPT },
     usageMiddleware(),
     repairMiddleware(),
+    skills?.length && createSkillsMiddleware({ sources: skills }),
+    memory?.length && createMemoryMiddleware({ sources: memory }),
     options.todos !== false && todoListMiddleware(),
     createFilesystemMiddleware({ backend, permissions }),
     createSubAgentMiddleware({ subagents, generalPurposeAgent: profile?.generalPurposeSubagent }),
     interruptOn && humanInTheLoopMiddleware({ interruptOn }),
     collectMiddleware(),
+    createOffloadMiddleware(),
     maxTurns !== undefined && maxTurnsMiddleware(maxTurns),
     tokenBudget !== undefined && tokenBudgetMiddleware(tokenBudget),
+    createSummarizationMiddleware(),
   ];
   return fragments.filter((fragment) => typeof fragment === "object");
 }

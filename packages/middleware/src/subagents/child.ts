@@ -2,6 +2,7 @@ import { type Fragment, type Loop, resolveModel } from "glassgraph/agent";
 import { inStateFolder } from "glassgraph/backends";
 import { type CompiledStateGraph, InvalidOptionError } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
+import { createSkillsMiddleware } from "../context/index.js";
 import { assembleAgent, recipeOf } from "../deep/assemble.js";
 import { optionsOf, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
@@ -45,7 +46,10 @@ function declare(spec: SubAgent, parent: Loop): CompiledStateGraph {
 }
 
 /** The fragments that a subagent's own options stand for. */
-function fragmentsFor({ name, interruptOn, permissions, maxTurns }: SubAgent, listed: readonly Fragment[]): Fragment[] {
+function fragmentsFor(
+  { name, interruptOn, permissions, skills, maxTurns }: SubAgent,
+  listed: readonly Fragment[],
+): Fragment[] {
   const files = optionsOf<FilesystemMiddlewareOptions>(listed, "files");
   if (permissions && !files) {
     throw new InvalidOptionError(
@@ -54,6 +58,7 @@ function fragmentsFor({ name, interruptOn, permissions, maxTurns }: SubAgent, li
   }
   return [
     ...(files && permissions ? [narrowed(files, [permissions])] : []),
+    ...(skills?.length ? [createSkillsMiddleware({ sources: skills })] : []),
     ...(interruptOn ? [humanInTheLoopMiddleware({ interruptOn })] : []),
     ...(maxTurns === undefined ? [] : [maxTurnsMiddleware(maxTurns)]),
   ];

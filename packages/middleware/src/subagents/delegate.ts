@@ -1,11 +1,12 @@
 import { addUsage, type Message, ToolMessage, type ToolRuntime, textOf, type Usage } from "glassgraph/agent";
-import { type FileOperation, filesField } from "glassgraph/backends";
+import { type FileOperation, filesField, HISTORY_FOLDER } from "glassgraph/backends";
 import {
   Command,
   type CompiledStateGraph,
   currentTask,
   equal,
   isControlFlow,
+  mergeEntries,
   messageOf,
   stateAtFailure,
 } from "glassgraph/graph";
@@ -57,10 +58,13 @@ function sharedWith({ topology }: CompiledStateGraph, state: State, { fields = [
   const takes = (key: string) => topology.fields.has(key) && (topology.inputKeys?.includes(key) ?? true);
   const keys = ["files", ...fields].filter((key) => takes(key) && state[key] !== undefined);
   const given: State = Object.fromEntries(keys.map((key) => [key, state[key]]));
-  if (!allows || !given.files) return given;
-  const readable = Object.entries(given.files).filter(([path]) => allows("read", path));
-  return { ...given, files: Object.fromEntries(readable) };
+  const hidden = Object.keys(given.files ?? {}).filter((path) => isHistory(path) || allows?.("read", path) === false);
+  if (!given.files || hidden.length === 0) return given;
+  return { ...given, files: mergeEntries(given.files, Object.fromEntries(hidden.map((path) => [path, null]))) };
 }
+
+/** What an agent has summarized is part of its transcript, which neither side sees of the other. */
+const isHistory = (path: string) => path.startsWith(`${HISTORY_FOLDER}/`);
 
 async function run(
   child: CompiledStateGraph,
@@ -85,7 +89,9 @@ async function run(
 function answerOf({ messages = [], structuredResponse }: State): string {
   if (structuredResponse !== undefined) return JSON.stringify(structuredResponse);
   const last = messages.at(-1);
-  const said = last?.role === "tool" ? last : messages.findLast(({ role, content }) => role === "assistant" && content);
+  // A team member keeps its conversation, and its answer to an earlier task is no answer to this one.
+  const own = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);
+  const said = last?.role === "tool" ? last : own.findLast(({ role, content }) => role === "assistant" && content);
   const cut =
     last?.role === "assistant" && last.incomplete === "length"
       ? "\n\n(This answer was cut off at the model's output limit.)"
@@ -111,9 +117,9 @@ function handoverOf(
   left: State,
   { fields = [], allows }: Sharing,
 ): { handover?: Handover; refused: string[] } {
-  const changes = given.files && left.files ? changedFiles(given.files, left.files) : {};
-  const refused = Object.keys(changes).filter((path) => allows && !allows("write", path));
-  const files = Object.entries(changes).filter(([path]) => !refused.includes(path));
+  const changes = Object.entries(given.files && left.files ? changedFiles(given.files, left.files) : {});
+  const refused = changes.flatMap(([path]) => (allows?.("write", path) === false ? path : []));
+  const files = changes.filter(([path]) => !isHistory(path) && allows?.("write", path) !== false);
   const values = fields
     .filter((key) => Object.hasOwn(left, key) && !equal(given[key], left[key]))
     .map((key) => [key, { base: given[key], next: left[key] }]);

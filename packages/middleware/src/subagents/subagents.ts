@@ -78,11 +78,11 @@ function specsOf(options: SubAgentMiddlewareOptions): AnySubAgent[] {
 
 const BUILT_IN_NODES = [
   ...["agent", "dispatch", "tools", "join", "repair", "skills", "memory", "summarize", "approve"],
-  ...["files", "todos", "collect", "offload", "inbox", "budget", "max_turns", "respond"],
+  ...["files", "todos", "collect", "offload", "inbox", "budget", "max_turns", "respond", "workspace", "async_tasks"],
 ];
 
 /** A subagent's node has its name, unless the agent needs that for a node of its own. */
-function nodeName(name: string): string {
+export function nodeName(name: string): string {
   return BUILT_IN_NODES.includes(name) ? `${name}_subagent` : name;
 }
 
