@@ -9,6 +9,7 @@ import { pruneCommand } from "./commands/prune.js";
 import { showCommand } from "./commands/show.js";
 import { threadsCommand } from "./commands/threads.js";
 import { exportCommand, importCommand } from "./commands/transfer.js";
+import { workerCommand } from "./commands/worker.js";
 import { reportFailure } from "./failure.js";
 
 // A command's file only describes it. What is slow to load, it imports when it runs.
@@ -23,6 +24,7 @@ const COMMANDS = [
   importCommand,
   pruneCommand,
   drawCommand,
+  workerCommand,
 ];
 
 const program = new Command("glassgraph")

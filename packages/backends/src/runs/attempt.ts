@@ -1,0 +1,105 @@
+import {
+  type Checkpoint,
+  Command,
+  type CompiledStateGraph,
+  checkUser,
+  InvalidResumeError,
+  type Journal,
+  type JournalWriter,
+  LeaseLostError,
+  type RunConfig,
+  RunDrainedError,
+  Saver,
+  START,
+  StorageError,
+  toFailure,
+} from "glassgraph/graph";
+import type { RunRecord, Stop } from "./record.js";
+
+/** A graph whose types are not known here. */
+export type AnyGraph = CompiledStateGraph<unknown, never, unknown, never>;
+
+/**
+ * Takes a run as far as it goes, on a thread that `writer` holds. What an earlier attempt did is in the
+ * journal, so this one goes on from there. The status "queued" means that another attempt is needed.
+ */
+export async function attempt(
+  run: RunRecord,
+  graph: AnyGraph,
+  saver: Saver,
+  writer: JournalWriter,
+  config: () => Promise<RunConfig>,
+): Promise<Stop> {
+  const { journal } = writer;
+  try {
+    const input = inputFor(run, journal);
+    if (input === null && journal.head?.id !== run.from && atBreakpoint(graph, journal.head))
+      return { status: "interrupted" };
+    const held = graph.with({ checkpointer: new HeldSaver(saver, writer) });
+    const { __interrupt__: interrupts } = await held.invoke(input as never, await config());
+    return interrupts ? { status: "interrupted", interrupts } : { status: "success" };
+  } catch (error) {
+    if (error instanceof RunDrainedError) return { status: "queued", attempts: 0 };
+    if (error instanceof LeaseLostError || error instanceof StorageError)
+      return { status: "queued", error: toFailure(error) };
+    const refused = error instanceof InvalidResumeError && run.answers;
+    const interrupts = refused ? pendingIn(journal).map(({ id, value }) => ({ id, value })) : [];
+    return { status: interrupts.length > 0 ? "interrupted" : "error", interrupts, error: toFailure(error) };
+  }
+}
+
+/** What the thread has yet to be given: the input, the answers that it has not kept, or nothing. */
+function inputFor(run: RunRecord, journal: Journal): unknown {
+  checkUser(journal, run.user);
+  if (run.input !== undefined && !hasTaken(run, journal)) return run.input;
+  const [latest] = inputsSince(journal, run.from);
+  if (latest && latest.entry.metadata?.run_id !== run.id)
+    throw new InvalidResumeError(`The thread "${run.threadId}" has had other input since, so this run cannot go on.`);
+  const open = new Set(pendingIn(journal).map(({ id }) => id));
+  const answers = Object.entries(run.answers ?? {}).filter(([id]) => open.has(id));
+  return answers.length > 0 ? new Command({ resume: Object.fromEntries(answers) }) : null;
+}
+
+export function hasTaken(run: RunRecord, journal: Journal): boolean {
+  return inputsSince(journal, run.from).some(({ entry }) => entry.metadata?.run_id === run.id);
+}
+
+export const pendingIn = (journal: Journal) => journal.pendingPauses(journal.head?.entry.next ?? []);
+
+/** The checkpoints that took input after the one numbered `from`, newest first. */
+function inputsSince({ head }: Journal, from = Infinity): Checkpoint[] {
+  return checkpointsSince(head, from).filter(({ entry }) => entry.source === "input");
+}
+
+export function checkpointsSince(head: Checkpoint | undefined, from: number): Checkpoint[] {
+  const found: Checkpoint[] = [];
+  for (let at = head; at && at.id > from; at = at.parent) found.push(at);
+  return found;
+}
+
+/** `invoke(null)` passes the breakpoint that it starts at, which a handover must not do. */
+function atBreakpoint({ options }: AnyGraph, head?: Checkpoint): boolean {
+  const { next = [], ran = [], source } = head?.entry ?? {};
+  const holds = (list: typeof options.interruptBefore, nodes: readonly string[]) =>
+    nodes.some((node) => node !== START && (list === "*" || list?.includes(node)));
+  const coming = next.map(({ node }) => node);
+  if (source !== "loop" || coming.length === 0) return false;
+  return holds(options.interruptBefore, coming) || holds(options.interruptAfter, ran);
+}
+
+/** Hands the engine a lease that is held already, so that nothing comes between reading the journal and running. */
+class HeldSaver extends Saver {
+  constructor(
+    private readonly saver: Saver,
+    private writer: JournalWriter | undefined,
+  ) {
+    super(saver.driver);
+  }
+
+  override async write(...args: Parameters<Saver["write"]>): Promise<JournalWriter> {
+    const { writer } = this;
+    if (writer?.journal.threadId !== args[0]) return this.saver.write(...args);
+    this.writer = undefined;
+    return writer;
+  }
+}

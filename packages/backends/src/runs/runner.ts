@@ -1,0 +1,166 @@
+import {
+  detached,
+  InvalidOptionError,
+  type JournalWriter,
+  type RunConfig,
+  type Saver,
+  ThreadBusyError,
+} from "glassgraph/graph";
+import { type AnyGraph, attempt, hasTaken } from "./attempt.js";
+import { infoOf, isActive, phaseOf, type RunInfo, type RunRecord, requeued, type Stop, stopped } from "./record.js";
+import { RunTable } from "./table.js";
+
+/** A graph that runs in the background. */
+export interface Hosted {
+  graph: AnyGraph;
+  /** What the thread that started a run is told, as an inbox item's content, when the run stops. */
+  notice?(run: RunInfo): string;
+}
+
+/** The part of a run's config that may hold secrets, and so is never stored. */
+export type Unstored = Pick<RunConfig, "context" | "configurable">;
+
+/** After this many starts without an orderly stop, a run is taken to be what kills its workers. */
+const MOST_ATTEMPTS = 20;
+const CANCEL_POLL_MS = 1000;
+const LAST_WORD_MS = 300;
+
+const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Does a thread's runs, in order. Both homes use it; they differ only in who calls `serve`, and when. */
+export class Runner {
+  readonly table: RunTable;
+  /** Fired to stop every run at its next step. */
+  readonly drain = new AbortController();
+  /** By run id, until the run ends. */
+  readonly unstored = new Map<string, Unstored>();
+
+  constructor(
+    readonly saver: Saver,
+    readonly graphs: ReadonlyMap<string, Hosted>,
+    private readonly contextFor?: (run: RunInfo & { user?: string }) => unknown,
+  ) {
+    this.table = RunTable.of(saver);
+  }
+
+  /** Works until the thread has no run that can go on here. Gives the run that it had to leave, if one is due. */
+  async serve(threadId: string): Promise<RunRecord | undefined> {
+    for (;;) {
+      const run = await this.next(threadId);
+      if (!run || phaseOf(run) !== "due") return undefined;
+      const hosted = this.graphs.get(run.graph);
+      if (!hosted || this.drain.signal.aborted) return run;
+      if (run.notice) await this.tell(run, hosted);
+      else if (!(await this.take(run, hosted))) return run;
+    }
+  }
+
+  /** A pause that was answered on the thread itself must not hold the later runs back for ever. */
+  private async next(threadId: string): Promise<RunRecord | undefined> {
+    const run = await this.table.next(threadId);
+    if (!run || phaseOf(run) !== "paused" || (await this.saver.read(threadId)).head?.id === run.to) return run;
+    return this.table.update(run.id, (now) =>
+      phaseOf(now) === "paused" && now.to === run.to ? requeued(now) : undefined,
+    );
+  }
+
+  private async tell(run: RunRecord, { notice }: Hosted): Promise<void> {
+    if (run.notify && notice && !isActive(run))
+      await this.saver.post(run.notify, { id: run.notice, content: notice(infoOf(run)) });
+    await this.table.update(run.id, (now) => (now.notice === run.notice ? { ...now, notice: undefined } : undefined));
+  }
+
+  /** One attempt, under the thread's lease. False if another holds that. */
+  private async take(seen: RunRecord, { graph }: Hosted): Promise<boolean> {
+    const writer = await this.saver.write(seen.threadId).catch((error) => {
+      if (!(error instanceof ThreadBusyError)) throw error;
+    });
+    if (!writer) return false;
+    const ended = new AbortController();
+    try {
+      const run = await this.start(seen.id, writer);
+      if (!run) return true;
+      const signal = this.cancellation(run, ended.signal);
+      const config = () => this.configOf(run, signal);
+      const stop = await detached(() => attempt(run, graph, this.saver, writer, config));
+      await writer.close();
+      await this.finish(run, stop, writer);
+      if (stop.status === "queued" && stop.error) await sleep(LAST_WORD_MS);
+      return true;
+    } finally {
+      ended.abort();
+      await writer.close();
+    }
+  }
+
+  private async start(id: string, { journal }: JournalWriter): Promise<RunRecord | undefined> {
+    // A worker frees the thread just before it reports, so one that seems to have died gets a moment.
+    if ((await this.table.get(id)).status === "running") await sleep(LAST_WORD_MS);
+    const turn = crypto.randomUUID();
+    const head = journal.head?.id ?? 0;
+    const run = await this.table.update(id, (now) => {
+      if (!isActive(now)) return undefined;
+      if (now.cancelling) return stopped(now, { status: "cancelled" });
+      const { attempts, first = head, from = head } = now;
+      if (attempts < MOST_ATTEMPTS)
+        return { ...now, status: "running", error: undefined, turn, attempts: attempts + 1, first, from };
+      const message = `The run was cut off ${attempts} times in a row, so it is not tried again. ${now.error?.message ?? ""}`;
+      return stopped(now, {
+        status: "error",
+        error: { name: "Error", message: message.trim(), code: "RUN_ABANDONED" },
+      });
+    });
+    return run.turn === turn ? run : undefined;
+  }
+
+  private async configOf(run: RunRecord, signal: AbortSignal): Promise<RunConfig> {
+    const given = this.unstored.get(run.id);
+    if (run.needsContext && !given && !this.contextFor) {
+      throw new InvalidOptionError(
+        "The run's context was never stored, and this process does not have it. " +
+          "Pass it to resume(id, undefined, { context }), or give BackgroundRuns the option context.",
+      );
+    }
+    return {
+      ...run.config,
+      context: given?.context ?? (await this.contextFor?.({ ...infoOf(run), user: run.user })),
+      configurable: { ...given?.configurable, thread_id: run.threadId, ...(run.user && { user_id: run.user }) },
+      metadata: { ...run.config.metadata, run_id: run.id },
+      drain: this.drain.signal,
+      signal,
+    };
+  }
+
+  /** Fires when any process cancels the run. */
+  private cancellation({ id }: RunRecord, ended: AbortSignal): AbortSignal {
+    const cancelled = new AbortController();
+    this.table
+      .until(id, (run) => run.cancelling, CANCEL_POLL_MS, ended)
+      .then(() => cancelled.abort(new Error("The run was cancelled.")))
+      // The run has ended, or its database is out of reach, which stops it too.
+      .catch(() => {});
+    return cancelled.signal;
+  }
+
+  private async finish(run: RunRecord, stop: Stop, writer: JournalWriter): Promise<void> {
+    // After an error the journal in memory may hold what was never stored.
+    const journal = stop.error ? await this.saver.read(run.threadId) : writer.journal;
+    const barred = stop.error?.code === "THREAD_ACCESS";
+    const input = hasTaken(run, journal) ? undefined : run.input;
+    const place = { input, to: barred ? undefined : (journal.head?.id ?? 0) };
+    const after = await this.table.update(run.id, async (now) => {
+      if (now.turn !== run.turn) return undefined;
+      if (now.cancelling && stop.status !== "success") return stopped(now, { status: "cancelled", ...place });
+      if (stop.status === "queued") return { ...now, ...stop };
+      const end = { error: undefined, ...stop, ...place };
+      const unread = stop.status === "success" && now.mail && !now.cancelling && (await this.hasMail(run.threadId));
+      return unread ? requeued({ ...now, ...end, mail: undefined }, { input: {} }) : stopped(now, end);
+    });
+    if (!isActive(after) && after.status !== "interrupted") this.unstored.delete(run.id);
+  }
+
+  async hasMail(threadId: string): Promise<boolean> {
+    const { inboxCursor } = await this.saver.read(threadId);
+    return (await this.saver.driver.inbox(threadId, inboxCursor)).length > 0;
+  }
+}

@@ -1,0 +1,120 @@
+import { type Connection, loadPeer } from "../postgres/connection.js";
+import { type Home, type HomeOptions, keepSweeping } from "./process-home.js";
+import type { Runner } from "./runner.js";
+
+type Library = typeof import("graphile-worker");
+
+/** How long a job that was just taken has to claim its thread's lease. */
+const CLAIM_SECONDS = 5;
+
+/**
+ * Runs are jobs on graphile-worker. A job says only "serve this thread", and a thread has one key, so a
+ * job that is lost or done twice does no harm: the records give the order, and the lease gives one writer.
+ */
+export class WorkerHome implements Home {
+  private readonly schemaName: string;
+  private readonly schema: string;
+  private library?: Promise<Library>;
+  private working?: Promise<() => Promise<void>>;
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly db: Connection,
+    private readonly options: HomeOptions,
+  ) {
+    this.schemaName = `${db.schemaName}_jobs`;
+    this.schema = `"${this.schemaName}"`;
+  }
+
+  async wake(threadId: string, graph: string): Promise<void> {
+    await this.ready();
+    await this.db.write(`SELECT 1 FROM ${this.addJob("$1::text", "$2", 0)}`, [threadId, graph]);
+  }
+
+  async work(): Promise<void> {
+    this.working ??= this.start();
+    await this.working;
+  }
+
+  async close(): Promise<void> {
+    await this.working?.then(
+      (stop) => stop(),
+      () => {},
+    );
+  }
+
+  /** Loads the library and makes its tables. */
+  ready(): Promise<Library> {
+    this.library ??= this.migrate().catch((error) => {
+      this.library = undefined;
+      throw error;
+    });
+    return this.library;
+  }
+
+  private async migrate(): Promise<Library> {
+    const library = await loadPeer("graphile-worker", () => import("graphile-worker"));
+    await this.db.setup();
+    await library.runMigrations({ ...this.settings(library), pgPool: await this.pool() });
+    return library;
+  }
+
+  private async start(): Promise<() => Promise<void>> {
+    const library = await this.ready();
+    const { concurrency, onError } = this.options;
+    // A job never fails: what it leaves undone, the sweep finds.
+    const serve = (payload: unknown) => this.serve(Object(payload).thread).catch(onError);
+    const tasks = Object.fromEntries([...this.runner.graphs.keys()].map((name) => [name, serve]));
+    // Only with a batch delay does the library retry marking a job done, and so live through a restart of Postgres.
+    const preset = { worker: { completeJobBatchDelay: 5, failJobBatchDelay: 5 } };
+    const options = { ...this.settings(library), concurrency, noHandleSignals: true, preset };
+    const workers = library.runTaskList(options, tasks, await this.pool());
+    workers.promise.catch(onError);
+    const stopSweeping = keepSweeping(() => this.sweep(), onError);
+    return async () => {
+      await Promise.all([stopSweeping(), workers.gracefulShutdown()]);
+    };
+  }
+
+  private async serve(threadId: string): Promise<void> {
+    const left = await this.runner.serve(threadId);
+    // A thread that is merely busy is left to its holder, or to the sweep once the lease has gone.
+    if (left && (this.runner.drain.signal.aborted || !this.runner.graphs.has(left.graph)))
+      await this.wake(threadId, left.graph);
+  }
+
+  /**
+   * graphile-worker frees a dead worker's jobs only after four hours. So each thread that is due, whose
+   * lease has expired and whose job is missing or stuck gets a new job, ahead of the rest.
+   */
+  private async sweep(): Promise<void> {
+    const { schema, db } = this;
+    await db.write(`WITH stranded AS MATERIALIZED (
+        SELECT thread, graph FROM (${this.runner.table.dueQuery}) AS due
+        WHERE NOT EXISTS (SELECT FROM ${db.schema}.threads WHERE name = thread AND lease_until > now())
+        AND NOT EXISTS (
+          SELECT FROM ${schema}.jobs WHERE key = md5(thread) AND task_identifier = graph AND CASE WHEN locked_at IS NULL
+            THEN attempts < max_attempts ELSE locked_at > now() - interval '${CLAIM_SECONDS} seconds' END
+        ) ORDER BY seq
+      ) SELECT count(*) FROM stranded, ${this.addJob("thread", "graph", -1)}`);
+    const replaced = `SELECT id FROM ${schema}.jobs WHERE key IS NULL AND locked_at IS NULL`;
+    await db.write(`SELECT count(*) FROM ${schema}.complete_jobs(array(${replaced}))`);
+  }
+
+  /** A job that has the key of a running one takes the key from it. */
+  private addJob(thread: string, graph: string, priority: number): string {
+    return `${this.schema}.add_job(${graph}, json_build_object('thread', ${thread}), job_key => md5(${thread}),
+      priority => ${priority}, job_key_mode => 'preserve_run_at')`;
+  }
+
+  private settings({ Logger }: Library) {
+    const logger = new Logger(() => (level, message) => {
+      if (level === "error") this.options.onError(new Error(`graphile-worker: ${message}`));
+    });
+    return { schema: this.schemaName, logger };
+  }
+
+  private async pool() {
+    return (await this.db.pool()) as import("pg").Pool;
+  }
+}
