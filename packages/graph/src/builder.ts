@@ -11,7 +11,7 @@ import { type Action, checkTopology, type Place, placeOf, type Topology, type Wi
 export interface NodeOptions {
   /** The nodes that this node's `Command`s may go to. */
   ends?: readonly string[];
-  /** Waits until all other work has ended. */
+  /** Waits until all other work has ended. A `Send` to it does not wait. */
   defer?: boolean;
   retryPolicy?: RetryPolicy;
   /** Shows the node these fields only, and adds to the state those that it lacks. */

@@ -48,7 +48,7 @@ export function planStep(graph: Topology, routes: readonly Route[], view: View):
 
   const arrive = (route: Route): void => {
     const place = placeOf(graph, route.node);
-    if (place.defer && route.passed === undefined) return void deferred.push(route);
+    if (place.defer && !route.send && route.passed === undefined) return void deferred.push(route);
     const detour = detourBefore(place, route, view);
     if (detour) arrive(detour);
     else if (route.send) sends.push(route);

@@ -134,10 +134,19 @@ export class Journal {
     };
     this.checkpoints.set(entry.id, checkpoint);
     this.heads.set(checkpoint.ns, checkpoint);
-    if (parent) parent.leftAt = entry.at;
+    if (parent) this.leave(parent, entry);
     if (checkpoint.call) checkpoint.call.head = checkpoint;
     this.inboxCursor = Math.max(this.inboxCursor, entry.inbox ?? 0);
     this.lastId = entry.next.reduce((last, task) => Math.max(last, task.id), Math.max(this.lastId, entry.id));
+  }
+
+  private leave(parent: Checkpoint, { at, source }: CheckpointEntry): void {
+    parent.leftAt = at;
+    // The step was committed, so a task that had failed has since finished.
+    for (const { id } of source === "loop" ? parent.entry.next : []) {
+      const record = this.tasks.get(id);
+      if (record) record.error = undefined;
+    }
   }
 
   private applyStatus({ effect: id, status, result, error, ms }: StatusEntry): void {
