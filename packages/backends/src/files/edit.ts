@@ -19,7 +19,7 @@ export function applyEdit(path: string, text: string, edit: Edit): { text: strin
   const inserted = to.slice(head, to.length - tail);
 
   const original = placeFinder(text);
-  const breakAt = breakFinder(text);
+  const breakAt = breakFinder(text, edit.newText.includes("\r\n") ? "\r\n" : "\n");
   let result = "";
   let done = 0;
   for (const place of places) {
@@ -79,8 +79,9 @@ function placeFinder(text: string): (place: number) => number {
 }
 
 /** Gives the line break that ends the line at a place, or else the last one. Places must be asked for in order. */
-function breakFinder(text: string): (place: number) => string {
+function breakFinder(text: string, ifNone: string): (place: number) => string {
   const last = text.lastIndexOf("\n");
+  if (last < 0) return () => ifNone;
   let feed = -1;
   return (place) => {
     if (feed < place) feed = place > last ? last : text.indexOf("\n", place);

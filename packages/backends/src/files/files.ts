@@ -74,7 +74,7 @@ export class Files {
 
   constructor(
     readonly backend: Backend,
-    private readonly scope: BackendScope,
+    readonly scope: BackendScope,
     options: FilesOptions,
   ) {
     const needsRoutes = scope.state.files && !(backend instanceof StateBackend);
@@ -94,7 +94,7 @@ export class Files {
 
   /** How to spell a resolved path so that it leads there again, where it could be taken for a path of the host. */
   spell(path: string): string {
-    return this.resolve(path) === path ? path : `.${path}`;
+    return (this.all.resolvePath?.(path) ?? path) === path ? path : `.${path}`;
   }
 
   async stat(given: string): Promise<FileStat | undefined> {

@@ -10,11 +10,16 @@ function library(): typeof picomatch {
 }
 
 /** Tests paths against a glob. Wildcards match leading dots and line breaks, and `(group)` is a plain name. */
-export function globMatcher(pattern: string): (path: string) => boolean {
-  const plain = pattern.replace(/(?<![@!?*+\\])\(([^()|]*)\)/g, "\\($1\\)");
-  const matches = library()(plain, { dot: true, nonegate: true, posix: true, flags: "s", windows: false });
-  return (path) => matches(path);
+export function globMatcher(pattern: string, anyCase = false): (path: string) => boolean {
+  // picomatch takes "/**/a" to need a folder between the slashes, so both sides go without their first one.
+  const glob = fromRoot(pattern).replace(/(?<![@!?*+\\])\(([^()|]*)\)/g, "\\($1\\)");
+  if (glob === "") return (path) => path === "/";
+  const options = { dot: true, nonegate: true, posix: true, keepQuotes: true, windows: false };
+  const matches = library()(glob, { ...options, flags: anyCase ? "si" : "s" });
+  return (path) => matches(fromRoot(path));
 }
+
+const fromRoot = (path: string) => (path.startsWith("/") ? path.slice(1) : path);
 
 /** The folder that all matches of an absolute glob lie in, or the path itself if it has no wildcard. */
 export function globBase(pattern: string): string {

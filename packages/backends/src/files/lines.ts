@@ -57,7 +57,7 @@ export async function readPage(chunks: AsyncIterable<string>, request: PageReque
   page.total = await scanLines(chunks, (whole, line, column) => {
     const index = line - offset - 1;
     if (index < 0) return;
-    const from = index === 0 ? Math.max(0, skip - column) : 0;
+    const from = index === 0 ? wholeAt(whole, Math.max(0, skip - column)) : 0;
     const piece = whole.slice(from);
     room -= Buffer.byteLength(piece) + (column === 0 ? LABEL_BYTES : 0);
     if (index < limit && room >= 0) {

@@ -113,6 +113,8 @@ function compile(pattern: string, mode: PermissionMode): Pick<Rule, "base" | "ma
   const whole =
     pattern === "/" ? mode !== "allow" : bare !== pattern || (mode !== "allow" && !/[*?]/.test(nameOf(bare)));
   const base = globBase(bare);
-  const tests = (whole ? [bare || "/", `${bare}/**`] : [pattern]).map(globMatcher);
+  // Where the disk ignores case, a new "/.ENV" would be the "/.env" that a rule guards.
+  const anyCase = mode !== "allow" && process.platform !== "linux";
+  const tests = (whole ? [bare || "/", `${bare}/**`] : [pattern]).map((glob) => globMatcher(glob, anyCase));
   return { base, matches: (path) => tests.some((test) => test(path)) };
 }

@@ -64,8 +64,10 @@ type Decoder = (chunk: FileContent, more: boolean) => string;
 async function decoderFor(path: string, head: FileContent, encoding?: string | typeof LENIENT): Promise<Decoder> {
   if (encoding === LENIENT || !encoding || isUtf8(encoding)) {
     if (typeof head === "string") return (chunk) => String(chunk);
-    if (head.subarray(0, 8000).includes(0) && typeof encoding !== "string" && !utf16Mark(head))
-      throw new BinaryFileError(path);
+    const binary = head.subarray(0, 8000).includes(0);
+    // A UTF-16 mark fails the strict decoder, which names it. And whoever names UTF-8 gets it, NUL or not.
+    if (utf16Mark(head) || (encoding && encoding !== LENIENT)) return strictDecoder(path, head);
+    if (binary) throw new BinaryFileError(path);
     if (encoding !== LENIENT) return strictDecoder(path, head);
     const decoder = new TextDecoder();
     return (chunk, stream) => decoder.decode(bytesOf(chunk), { stream });

@@ -73,7 +73,7 @@ function showPage(path: string, { lines, next, total }: FilePage, { offset = 0, 
 export async function showFolder(files: Files, folder: string): Promise<string> {
   const entries = await files.list(folder, MOST.entries + 1);
   const rows = entries.map((entry) =>
-    entry.kind === "folder" ? `${files.spell(entry.path)}/` : `${files.spell(entry.path)} (${entry.size} bytes)`,
+    entry.kind === "folder" ? `${oneLine(files, entry.path)}/` : `${oneLine(files, entry.path)} (${entry.size} bytes)`,
   );
   const shown = bounded(rows.slice(0, MOST.entries));
   if (shown.length < rows.length) shown.push(`[The first ${shown.length} entries. Use glob to find others.]`);
@@ -81,26 +81,36 @@ export async function showFolder(files: Files, folder: string): Promise<string> 
 }
 
 export function showPaths(files: Files, paths: readonly string[], pattern: string): string {
-  const shown = bounded(paths.slice(0, MOST.entries).map((path) => files.spell(path)));
+  const shown = bounded(paths.slice(0, MOST.entries).map((path) => oneLine(files, path)));
   if (shown.length < paths.length)
     shown.push(`[${shown.length} of ${paths.length} files. Narrow the pattern or path.]`);
   const hint = pattern.includes("/") ? "" : ` To look in subfolders too, use **/${pattern}`;
   return shown.join("\n") || `No files match.${hint}`;
 }
 
-export function showMatches(files: Files, { found, more, withheld }: GrepResult, mode: GrepOptions["mode"]): string {
+export function showMatches(
+  files: Files,
+  { found, more, withheld }: GrepResult,
+  { pattern, mode }: GrepOptions & { pattern: string },
+): string {
   const rows = found.flatMap(({ count, lines, ...file }) => {
-    const path = files.spell(file.path);
+    const path = oneLine(files, file.path);
     if (mode !== "content") return mode === "count" ? `${path}:${count}` : path;
     return lines.map(
       ({ line, text, column, cut }) => `${path}:${line}:${cut ? `[part, from column ${column}] ` : ""}${text}`,
     );
   });
-  const shown = rows.length > 0 ? bounded(rows) : ["No matches."];
+  const hint = /[|\\^$]|\.[*+]/.test(pattern) ? " The pattern is literal text, not a regular expression." : "";
+  const shown = rows.length > 0 ? bounded(rows) : [`No matches.${hint}`];
   if (shown.length < rows.length) shown.push(`[The first ${shown.length} results. Narrow the search for the rest.]`);
   else if (more) shown.push(`[The first ${shown.length} results. Narrow the search, or raise max_count.]`);
   if (withheld) shown.push("[Files that need approval were not searched. Give one as path to ask for it.]");
   return shown.join("\n");
+}
+
+/** A path as a row shows it. A name with a line break is quoted, so that it cannot pass for two rows. */
+function oneLine(files: Files, path: string): string {
+  return /\p{Cc}/u.test(path) ? JSON.stringify(files.spell(path)) : files.spell(path);
 }
 
 function bounded(rows: readonly string[]): string[] {

@@ -123,11 +123,8 @@ const grep: FileToolSpec<GrepArgs> = {
   },
   required: ["pattern"],
   async run(files, { pattern, path, glob, max_count = 100, output_mode: mode = "content" }) {
-    return showMatches(
-      files,
-      await files.grep(pattern, { path, glob, mode, limit: Math.min(max_count, 10_000) }),
-      mode,
-    );
+    const result = await files.grep(pattern, { path, glob, mode, limit: Math.min(max_count, 10_000) });
+    return showMatches(files, result, { pattern, mode });
   },
 };
 

@@ -53,6 +53,11 @@ export function policyOf({ permissions = [], inheritedPermissions = [] }: FileTo
 }
 
 function sampleOf(source: BackendSource): Backend | undefined {
+  if (source.constructor?.name === "AsyncFunction") {
+    throw new InvalidOptionError(
+      "A backend's factory must not be async. Let the backend's own methods do the waiting.",
+    );
+  }
   try {
     return openFiles(source, { state: {} }).backend;
   } catch (error) {
