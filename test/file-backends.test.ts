@@ -130,6 +130,15 @@ describe("the state's files", () => {
     [["/a"], /must be an object/],
   ])("refuse %j", (files, message) => expect(fileAgent().invoke({ ...ask(), files })).rejects.toThrow(message));
 
+  test("have a folder for just as long as a file is in it", async () => {
+    const steps = [write("/d/a"), write("/d/b"), remove("/d/b"), write("/d"), remove("/d/a"), write("/d")];
+    expect((await use({}, ...steps)).slice(3)).toEqual([
+      "Error: /d is a folder, not a file.",
+      "Deleted /d/a.",
+      "Wrote /d.",
+    ]);
+  });
+
   test("hold the folders for results and history, whatever the backend", async () => {
     const { rootDir, backend } = folderOf({ "a.txt": "needle" });
     const files = { "/large_tool_results/1": "a needle" };

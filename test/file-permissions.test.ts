@@ -1,10 +1,19 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Command, CompositeBackend, FilePolicy, MemorySaver, StateBackend, StoreBackend } from "glassgraph";
+import {
+  Command,
+  CompositeBackend,
+  createDeepAgent,
+  FilePolicy,
+  MemorySaver,
+  StateBackend,
+  StoreBackend,
+} from "glassgraph";
+import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { ask, BACKENDS, edit, fileAgent, folderOf, read, remove, resultsOf, use, write } from "./files.js";
-import { thread } from "./support.js";
+import { calls, thread } from "./support.js";
 
 const rule = (mode, paths, operations = ["read", "write"]) => ({ operations, paths: [paths].flat(), mode });
 const denied = expect.stringMatching(/^Error: Permission denied/);
@@ -90,6 +99,8 @@ describe("rules", () => {
     ["/**/*.{pem,key}", ["/a.pem", "/a/b.key", "/a/\n.key"], ["/a.pem.txt"]],
     ["/*", ["/a", "/.a", "/\n"], ["/a/b"]],
     ["/app/(admin)/[id]/**", ["/app/(admin)/[id]/x"], ["/app/admin/[id]/x"]],
+    ["/a|b/{c/**", ["/a|b/{c/x"], ["/a"]],
+    ["/@(a|b)/**", ["/a/x", "/b/x"], ["/c/x"]],
     ["/**", ["/", "/a", "/a/b"], ["/large_tool_results/1"]],
     ["/large_tool_results/**", ["/large_tool_results/1"], ["/a"]],
   ])("a denial of %s", (pattern, covered, free) => {
@@ -160,6 +171,22 @@ describe("rules", () => {
     const permissions = [rule("deny", "/b"), rule("allow", "/**")];
     const results = await use({ inheritedPermissions, permissions }, write("/a"), write("/b"), write("/c"));
     expect(results).toEqual([denied, denied, "Wrote /c."]);
+  });
+
+  test.each(["general-purpose", "bold"])("the subagent %s cannot read what its parent is denied", async (name) => {
+    const model = scriptedModel(({ messages }) => {
+      if (messages.length > 1) return resultsOf({ messages }).join("\n");
+      if (messages[0].content === "Delegate") return calls(["task", { description: "Look", subagent_type: name }]);
+      return calls(read("/s/key"), ["grep", { pattern: "text" }]);
+    });
+    const agent = createDeepAgent({
+      model,
+      backend: folderOf({ "s/key": "text", ok: "text" }).backend,
+      permissions: [rule("deny", "/s/**")],
+      subagents: [{ name: "bold", description: "Reads.", systemPrompt: "Read.", permissions: [rule("allow", "/**")] }],
+    });
+    const { messages } = await agent.invoke({ messages: "Delegate" });
+    expect(messages.at(-1).content).toBe("Error: Permission denied. Reading /s/key is not allowed.\n/ok:1:text");
   });
 
   test.each([

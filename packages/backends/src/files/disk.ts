@@ -21,7 +21,7 @@ export interface FilesystemBackendOptions {
 }
 
 const MOST_LINKS = 40;
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 64 * 1024;
 
 /** Keeps files in a folder on disk. No path or link leads out of it. */
 export class FilesystemBackend implements Backend {

@@ -17,7 +17,7 @@ import { CompositeBackend, checkBackend } from "./composite.js";
 import { applyEdit, type Edit } from "./edit.js";
 import { type Page, type PageRequest, readPage } from "./lines.js";
 import { joinPath, normalizePath, parentOf } from "./paths.js";
-import { type FilePolicy, inStateFolder, STATE_FOLDERS } from "./permissions.js";
+import { type FilePolicy, STATE_FOLDERS } from "./permissions.js";
 import { type GrepOptions, type GrepResult, globIn, grepIn, type Searchable } from "./search.js";
 import { type FileData, StateBackend } from "./state.js";
 import { decodeFile, decodeStream, withoutBom } from "./text.js";
@@ -175,14 +175,14 @@ export class Files {
     const folder = this.resolve(given);
     await this.access.enter(folder);
     expectKind("folder", folder, await this.all.stat(folder, this.scope));
-    const paths = (await this.all.list(folder, this.scope)).map(({ name }) => joinPath(folder, name)).sort();
+    const listed = (await this.all.list(folder, this.scope)).sort((a, b) => (a.name < b.name ? -1 : 1));
     const entries: FileEntry[] = [];
-    for (const path of paths) {
+    for (const { name, kind } of listed) {
       if (entries.length >= limit) break;
-      const stat = await this.all.stat(path, this.scope).catch(ifFileError);
-      const unused =
-        inStateFolder(path) && stat?.kind === "folder" && (await this.all.list(path, this.scope)).length === 0;
-      if (stat && !unused && (await this.access.shows(path, stat.kind))) entries.push({ path, ...stat });
+      const path = joinPath(folder, name);
+      if (STATE_FOLDERS.includes(path) && (await this.all.list(path, this.scope)).length === 0) continue;
+      const stat = kind === "folder" ? { kind } : await this.all.stat(path, this.scope).catch(ifFileError);
+      if (stat && (await this.access.shows(path, stat.kind).catch(ifFileError))) entries.push({ path, ...stat });
     }
     return entries;
   }

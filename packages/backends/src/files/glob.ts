@@ -12,11 +12,16 @@ function library(): typeof picomatch {
 /** Tests paths against a glob. Wildcards match leading dots and line breaks, and `(group)` is a plain name. */
 export function globMatcher(pattern: string, anyCase = false): (path: string) => boolean {
   // picomatch takes "/**/a" to need a folder between the slashes, so both sides go without their first one.
-  const glob = fromRoot(pattern).replace(/(?<![@!?*+\\])\(([^()|]*)\)/g, "\\($1\\)");
+  const glob = escapeNames(fromRoot(pattern));
   if (glob === "") return (path) => path === "/";
   const options = { dot: true, nonegate: true, posix: true, keepQuotes: true, windows: false };
   const matches = library()(glob, { ...options, flags: anyCase ? "si" : "s" });
   return (path) => matches(fromRoot(path));
+}
+
+/** picomatch reads `(`, `)` and `|` as a regular expression would, and matches nothing after an open `{`. */
+function escapeNames(glob: string): string {
+  return glob.replace(/\\.|[@!?*+]\(.*?\)+|([()|]|\{(?!.*\}))/gs, (kept, plain) => (plain ? `\\${plain}` : kept));
 }
 
 const fromRoot = (path: string) => (path.startsWith("/") ? path.slice(1) : path);

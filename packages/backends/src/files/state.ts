@@ -1,7 +1,7 @@
 import { Annotation, checkOptions, InvalidUpdateError, isRecord, mergeEntries } from "glassgraph/graph";
 import type { Backend, BackendScope, FileContent, FileStat } from "./backend.js";
 import { mimeTypeOf } from "./mime.js";
-import { entriesOf, normalizePath, prefixOf, rebase } from "./paths.js";
+import { entriesOf, normalizePath, parentOf, prefixOf, rebase } from "./paths.js";
 
 /** A file in the state or in a store. One that was given as input without times has none. */
 export interface FileData {
@@ -18,7 +18,12 @@ export type FileInput = FileContent | (Partial<Omit<FileData, "content">> & { co
 export const filesField = Annotation<Record<string, FileData>, Record<string, FileInput | null>>({
   default: () => ({}),
   parse: parseFiles,
-  reducer: (files, changes) => mergeEntries(files, changes as Record<string, FileData | null>),
+  reducer(files, changes) {
+    const merged = mergeEntries(files, changes as Record<string, FileData | null>);
+    const known = witnesses.get(files);
+    if (known) witnesses.set(merged, noteFolders(known, Object.keys(changes)));
+    return merged;
+  },
 });
 
 /** Keeps files in the thread's state, so that they are saved, forked and rewound with it. */
@@ -30,7 +35,7 @@ export class StateBackend implements Backend {
   async stat(path: string, scope: BackendScope): Promise<FileStat | undefined> {
     const file = fileAt(keyOf(path, scope), scope);
     if (file) return { kind: "file", size: Buffer.byteLength(file.content) };
-    return path === "/" || keysBelow(path, scope).length > 0 ? { kind: "folder" } : undefined;
+    return path === "/" || isFolder(path, scope) ? { kind: "folder" } : undefined;
   }
 
   async read(path: string, scope: BackendScope) {
@@ -65,6 +70,28 @@ const keyOf = (path: string, { mount = "/" }: BackendScope) => rebase(path, "/",
 
 function fileAt(key: string, { state, changes }: BackendScope): FileData | undefined {
   return (key in changes ? changes[key] : state.files?.[key]) ?? undefined;
+}
+
+/**
+ * For each folder that these files or any earlier ones had, a file that was in it. The reducer hands this on,
+ * so that a write need not look through all files to see that its path is not a folder.
+ */
+const witnesses = new WeakMap<object, Map<string, string>>();
+
+function noteFolders(known: Map<string, string>, keys: readonly string[]): Map<string, string> {
+  for (const key of keys) {
+    for (let folder = parentOf(key); folder !== "/"; folder = parentOf(folder)) known.set(folder, key);
+  }
+  return known;
+}
+
+function isFolder(path: string, scope: BackendScope): boolean {
+  const { files = {} } = scope.state;
+  const known = witnesses.get(files) ?? noteFolders(new Map(), Object.keys(files));
+  if (Object.isFrozen(files)) witnesses.set(files, known);
+  const witness = known.get(keyOf(path, scope));
+  if (witness === undefined) return keysBelow(path, { ...scope, state: {} }).length > 0;
+  return fileAt(witness, scope) !== undefined || keysBelow(path, scope).length > 0;
 }
 
 function keysBelow(folder: string, scope: BackendScope): string[] {

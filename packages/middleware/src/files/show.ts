@@ -11,7 +11,7 @@ import {
 } from "glassgraph/backends";
 
 /** No listing or search result is longer than this. */
-const MOST = { entries: 1000, bytes: 40_000 };
+export const MOST = { entries: 1000, bytes: 40_000 };
 
 /** Providers refuse larger media, and a refused message would stay in the thread. */
 const LARGEST = { image: 3.75 * 2 ** 20, file: 20 * 2 ** 20 };
@@ -102,7 +102,8 @@ export function showMatches(
   });
   const hint = /[|\\^$]|\.[*+]/.test(pattern) ? " The pattern is literal text, not a regular expression." : "";
   const shown = rows.length > 0 ? bounded(rows) : [`No matches.${hint}`];
-  if (shown.length < rows.length) shown.push(`[The first ${shown.length} results. Narrow the search for the rest.]`);
+  if (shown.length < rows.length || (more && rows.length >= MOST.entries))
+    shown.push(`[The first ${shown.length} results. Narrow the search for the rest.]`);
   else if (more) shown.push(`[The first ${shown.length} results. Narrow the search, or raise max_count.]`);
   if (withheld) shown.push("[Files that need approval were not searched. Give one as path to ask for it.]");
   return shown.join("\n");

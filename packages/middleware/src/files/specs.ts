@@ -1,6 +1,6 @@
 import type { Content } from "glassgraph/agent";
 import type { Files } from "glassgraph/backends";
-import { showFile, showFolder, showMatches, showPaths } from "./show.js";
+import { MOST, showFile, showFolder, showMatches, showPaths } from "./show.js";
 
 /** A file tool, before it is given a backend. */
 export interface FileToolSpec<Args = never> {
@@ -123,7 +123,7 @@ const grep: FileToolSpec<GrepArgs> = {
   },
   required: ["pattern"],
   async run(files, { pattern, path, glob, max_count = 100, output_mode: mode = "content" }) {
-    const result = await files.grep(pattern, { path, glob, mode, limit: Math.min(max_count, 10_000) });
+    const result = await files.grep(pattern, { path, glob, mode, limit: Math.min(max_count, MOST.entries) });
     return showMatches(files, result, { pattern, mode });
   },
 };
