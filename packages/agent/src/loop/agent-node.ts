@@ -2,6 +2,7 @@ import { Command, currentTask, InvalidOptionError, type NodeConfig } from "glass
 import type { Message, MessageLike, Usage } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
 import { type ChatModel, callModel, splitSystem } from "../models/model.js";
+import { asAnswer, checkAttempts } from "../models/structured.js";
 import { describeTools, type Toolkit } from "../tools/tool.js";
 import { needsRepair, repairCalls } from "./repair.js";
 import { type View, viewOf } from "./view.js";
@@ -26,12 +27,14 @@ export interface AgentNodeOptions {
   system?: string | { make(state: AgentState, config: NodeConfig): Prompted | Promise<Prompted> }["make"];
   /** Where to go if the provider says that the context is too long. */
   onOverflow?: string;
+  /** The tool that the model must end with. A reply in plain text counts as a call of it. */
+  answerTool?: string;
   /** Whether a later node may pause, which takes a checkpointer. */
   pauses?: boolean;
 }
 
 /** The node that shows the model the conversation and appends its reply. */
-export function agentNode({ model, tools = [], system = "", onOverflow, pauses }: AgentNodeOptions) {
+export function agentNode({ model, tools = [], system = "", onOverflow, answerTool, pauses }: AgentNodeOptions) {
   return async function agent(start: AgentState, config: NodeConfig) {
     if (pauses && !currentTask()?.durable) {
       throw new InvalidOptionError(
@@ -42,11 +45,13 @@ export function agentNode({ model, tools = [], system = "", onOverflow, pauses }
     const repairs = needsRepair(start) ? repairCalls(start) : [];
     let state = start;
     for (const { update } of repairs) state = Object(currentTask()?.preview({ ...state }, update) ?? state);
+    if (answerTool) checkAttempts(state.messages, answerTool);
     const prompt = typeof system === "string" ? system : await system(state, config);
     const shown = typeof prompt === "string" ? splitSystem(viewOf(state), prompt) : splitSystem(toMessages(prompt));
     if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
     try {
-      const reply = await callModel(model, { ...shown, ...(await describeTools(tools)) });
+      const written = await callModel(model, { ...shown, ...(await describeTools(tools)) });
+      const reply = answerTool ? asAnswer(written, answerTool) : written;
       const update: { messages: Message; usage?: Usage; modelRequests?: number } = { messages: reply };
       if (state.usage && reply.usage) update.usage = reply.usage;
       if (state.modelRequests !== undefined) update.modelRequests = state.modelRequests + 1;

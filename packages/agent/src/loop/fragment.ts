@@ -31,6 +31,8 @@ export interface Fragment {
   dispatch?: DispatchTable;
   /** The node that `agent` goes to when the provider says that the context is too long. */
   onOverflow?: string;
+  /** The tool that the model must end with. A reply in plain text counts as a call of it. */
+  answerTool?: string;
   /** It may pause the run, so without a checkpointer the agent fails before its first model call. */
   pauses?: boolean;
   /** What it cannot work without and the agent's `fragments` lack, such as a tool to read its files with. */
@@ -81,6 +83,7 @@ export function checkFragment(fragment: Fragment): void {
     "prompt",
     "dispatch",
     "onOverflow",
+    "answerTool",
     "pauses",
     "needs",
     "wire",

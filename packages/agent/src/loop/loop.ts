@@ -32,6 +32,7 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
   const system = withSections(options.systemPrompt, fragments);
   const onOverflow = fragments.find((fragment) => fragment.onOverflow)?.onOverflow;
+  const answerTool = fragments.find((fragment) => fragment.answerTool)?.answerTool;
   const pauses = fragments.some((fragment) => fragment.pauses);
   const direct = [...toolsByName(tools).values()].filter((tool) => tool.returnDirect).map((tool) => tool.name);
   const loop: Loop = {
@@ -44,7 +45,7 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   const shown: Spec = Object.assign({}, MessagesAnnotation.spec, ...fragments.map((fragment) => fragment.state));
   const all: Spec = Object.assign({}, shown, ...fragments.map((fragment) => fragment.privateState));
   const graph = new StateGraph(Annotation.Root(all), { output: Annotation.Root(shown), contextSchema }) as AgentBuilder;
-  graph.addNode("agent", agentNode({ model, tools, system, onOverflow, pauses }), {
+  graph.addNode("agent", agentNode({ model, tools, system, onOverflow, answerTool, pauses }), {
     ends: onOverflow ? [onOverflow] : [],
   });
   graph.addJunction("dispatch");

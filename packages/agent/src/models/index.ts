@@ -1,4 +1,15 @@
-export { BaseChatModel } from "./base.js";
+export { ChatAnthropic, type ChatAnthropicOptions, DEFAULT_MODEL } from "./anthropic/model.js";
+export { BaseChatModel, type ModelChunk, type ModelInput, type StructuredModel } from "./base.js";
+export {
+  ContextOverflowError,
+  ModelAuthError,
+  ModelConnectionError,
+  ModelError,
+  OverloadedError,
+  RateLimitError,
+  RefusalError,
+  StructuredOutputError,
+} from "./errors.js";
 export {
   type CallOptions,
   type ChatModel,
@@ -10,4 +21,6 @@ export {
   type Reply,
   type ToolSpec,
 } from "./model.js";
-export { type Connection, DEFAULT_MODEL, resolveModel } from "./resolve.js";
+export { ChatOpenAI, type ChatOpenAIOptions } from "./openai/model.js";
+export { type Connection, resolveModel } from "./resolve.js";
+export { ANSWER_TOOL } from "./structured.js";

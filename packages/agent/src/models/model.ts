@@ -73,6 +73,7 @@ export function callModel(model: ChatModel, request: ModelRequest, options: Call
     model: model.model ?? "",
     params: model.params ?? NO_PARAMS,
     ...request,
+    ...(request.providerTools && { providerTools: request.providerTools.map(withoutCredentials) }),
   };
   return effect({ kind: "model", name: options.name ?? "model", input, perAttempt: true }, () =>
     generate(model, request, options),
@@ -80,6 +81,9 @@ export function callModel(model: ChatModel, request: ModelRequest, options: Call
 }
 
 const NO_PARAMS = {};
+
+/** A provider's tool that reaches a third party, such as a remote MCP server, carries that party's key. */
+const withoutCredentials = ({ authorization: _, headers: __, ...tool }: ProviderTool) => tool;
 
 async function generate(model: ChatModel, request: ModelRequest, options: CallOptions): Promise<AIMessage> {
   const task = currentTask();

@@ -1,0 +1,78 @@
+import type { Anthropic } from "@anthropic-ai/sdk";
+import { ModelError } from "../errors.js";
+import { tidy } from "../history.js";
+import type { GenerateOptions, ModelRequest, Reply } from "../model.js";
+import { type ClientSettings, RemoteModel, type RemoteOptions, withOwnHeadersOnly } from "../remote.js";
+import { receive } from "../transport.js";
+import { type Dialect, defined } from "../wire.js";
+import { checked, foldMessage, type Response, shownOf, toReply } from "./reply.js";
+import { Prompter } from "./request.js";
+
+export const DEFAULT_MODEL = "claude-sonnet-5-6";
+
+export interface ChatAnthropicOptions extends RemoteOptions {
+  /** As the API takes it, such as `{ type: "adaptive" }`. */
+  thinking?: { type: string; budget_tokens?: number; [key: string]: unknown };
+}
+
+/** The most that a reply may take unless `maxTokens` says otherwise. */
+const DEFAULT_MAX_TOKENS = 64_000;
+const MOST_PAUSES = 20;
+
+/** A model that speaks Anthropic's Messages protocol. */
+export class ChatAnthropic extends RemoteModel<ChatAnthropicOptions> {
+  private readonly dialect: Dialect;
+  private readonly prompter: Prompter;
+
+  constructor(options: ChatAnthropicOptions | string = {}) {
+    const given = typeof options === "string" ? { model: options } : options;
+    super({ ...given, model: given.model ?? DEFAULT_MODEL }, "anthropic", ["thinking"]);
+    this.dialect = { provider: this.provider, model: this.model, protocol: "messages" };
+    this.prompter = new Prompter(this.dialect, given.promptCache ?? "5m");
+  }
+
+  async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
+    const { client, link, sending } = await this.connect(makeClient, options);
+    const { prompt, prefix, unthought } = this.prompter.write(request, tidy(request.messages));
+    const body = { ...this.settings(unthought), ...prompt };
+    const responses: Response[] = [];
+    // A provider's own tool that takes long pauses the turn, and sending the content back resumes it.
+    while (responses.length < MOST_PAUSES) {
+      const response = await receive(
+        {
+          whole: async () => checked(await client.messages.create({ ...body, stream: false }, sending)),
+          open: () =>
+            client.messages.create({ ...body, stream: true }, { ...sending, streamIdleTimeout: sending.timeout }),
+          fold: foldMessage,
+        },
+        responses.length > 0 ? { ...link, earlier: shownOf(responses) } : link,
+      );
+      responses.push(response);
+      if (response.stop_reason !== "pause_turn") return toReply(responses, this.dialect, prefix);
+      body.messages = [...body.messages, this.prompter.paused(response)];
+      if (response.container) body.container = response.container.id;
+    }
+    throw new ModelError(`${this.model}: the provider paused one turn ${MOST_PAUSES} times without finishing it.`);
+  }
+
+  private settings(unthought: boolean) {
+    const { maxTokens, temperature, topP, stop, thinking, reasoningEffort, modelKwargs } = this.options();
+    // With a thinking budget, a tool turn that began without thinking must also end without.
+    const skipsThinking = unthought && thinking?.type === "enabled" && this.provider === "anthropic";
+    const settings: Record<string, unknown> = defined({
+      temperature,
+      top_p: topP,
+      stop_sequences: stop,
+      thinking: skipsThinking ? undefined : thinking,
+      output_config: reasoningEffort && { effort: reasoningEffort },
+      ...modelKwargs,
+    });
+    const max_tokens = maxTokens ?? Math.min(this.maxOutputTokens, DEFAULT_MAX_TOKENS + (thinking?.budget_tokens ?? 0));
+    return { model: this.model, max_tokens, ...settings };
+  }
+}
+
+async function makeClient({ owner, ...settings }: ClientSettings): Promise<Anthropic> {
+  const client = new (await import("@anthropic-ai/sdk")).Anthropic(settings);
+  return owner === "anthropic" ? client : withOwnHeadersOnly(client, settings);
+}

@@ -1,0 +1,39 @@
+import { Annotation, Command } from "glassgraph/graph";
+import type { Fragment } from "./loop/fragment.js";
+import { ANSWER_DESCRIPTION, ANSWER_TOOL, answerPrompt, answerSchema } from "./models/structured.js";
+import { resultOf } from "./tools/call.js";
+import type { AnySchema, ValueOf } from "./tools/schema.js";
+import { tool } from "./tools/tool.js";
+
+/** What `responseFormat` adds to an agent's state. */
+export type StructuredState<Format> = [Format] extends [undefined] ? unknown : { structuredResponse: ValueOf<Format> };
+
+/** The state's `structuredResponse`. A new input clears it, so an earlier turn's answer never stands for this one. */
+export const structuredResponseField = Annotation<unknown>({ reducer: (_, answer) => answer, perRun: true });
+
+/**
+ * Makes an agent end with a value of `schema`, in the state's `structuredResponse`. It adds no node:
+ * the answer is a tool call, so one that does not fit goes back to the model like any bad arguments.
+ */
+export function structuredOutput(schema: AnySchema): Fragment {
+  const answer = tool(
+    (structuredResponse, { toolCallId }) => {
+      const result = resultOf({ id: toolCallId, name: ANSWER_TOOL }, "The answer is accepted.");
+      return new Command({ update: { structuredResponse, messages: [result] } });
+    },
+    {
+      name: ANSWER_TOOL,
+      description: ANSWER_DESCRIPTION,
+      schema: answerSchema(schema),
+      idempotent: true,
+      returnDirect: true,
+    },
+  );
+  return {
+    name: "structuredOutput",
+    state: { structuredResponse: structuredResponseField },
+    tools: [answer],
+    prompt: answerPrompt(ANSWER_TOOL),
+    answerTool: ANSWER_TOOL,
+  };
+}
