@@ -130,6 +130,12 @@ describe("the state's files", () => {
     [["/a"], /must be an object/],
   ])("refuse %j", (files, message) => expect(fileAgent().invoke({ ...ask(), files })).rejects.toThrow(message));
 
+  test("pass from one graph to another without a copy", () => {
+    const files = filesField.reducer({}, filesField.parse({ a: "text" }));
+    expect(filesField.reducer({}, filesField.parse(files))).toBe(files);
+    expect(Object.keys(filesField.reducer({ "/b": files["/a"] }, files))).toEqual(["/b", "/a"]);
+  });
+
   test("have a folder for just as long as a file is in it", async () => {
     const steps = [write("/d/a"), write("/d/b"), remove("/d/b"), write("/d"), remove("/d/a"), write("/d")];
     expect((await use({}, ...steps)).slice(3)).toEqual([

@@ -14,12 +14,17 @@ export interface FileData {
 /** A file as a caller may give it: its content alone, or a record whose content may be a list of lines. */
 export type FileInput = FileContent | (Partial<Omit<FileData, "content">> & { content: FileContent | string[] });
 
+/** Records that the reducer made. A subagent is handed one whole, and need not check or copy it. */
+const reduced = new WeakSet<object>();
+
 /** The state's `files`. An update sets the paths that it names, and `null` deletes one. */
 export const filesField = Annotation<Record<string, FileData>, Record<string, FileInput | null>>({
   default: () => ({}),
-  parse: parseFiles,
+  parse: (update) => (reduced.has(update) ? update : parseFiles(update)),
   reducer(files, changes) {
+    if (reduced.has(changes) && Object.keys(files).length === 0) return changes as Record<string, FileData>;
     const merged = mergeEntries(files, changes as Record<string, FileData | null>);
+    reduced.add(merged);
     const known = witnesses.get(files);
     if (known) witnesses.set(merged, noteFolders(known, Object.keys(changes)));
     return merged;
