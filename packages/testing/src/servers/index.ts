@@ -1,1 +1,2 @@
-export {};
+export type { ServedReply, ServerScript } from "./protocol.js";
+export { type ServedRequest, type StrictServer, type StrictServerOptions, strictServer } from "./server.js";
