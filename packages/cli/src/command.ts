@@ -35,10 +35,11 @@ export interface StepOptions {
 /** Adds a command that works at one step of a thread. */
 export function stepCommand(program: Command, name: string, about: About): Command {
   return threadCommand(program, name, about)
-    .option("-s, --step <step>", "a number such as 12, or an id such as @57 (default: the latest)")
+    .option("-s, --step <step>", STEP_HELP)
     .option("-b, --branch <name>", BRANCH_HELP);
 }
 
+export const STEP_HELP = "a number such as 12, or an id such as @57 (default: the latest)";
 export const BRANCH_HELP = "the branch to read (default: the one that the thread is on)";
 
 /** Reads an option's value as a count. */

@@ -11,8 +11,8 @@ export const isPostgresUrl = (location: string) => /^postgres(ql)?:\/\//i.test(l
 
 /** The saver for a SQLite file or a Postgres URL. The caller closes it. */
 export async function openSaver(location: string, { readOnly, create }: OpenOptions = {}): Promise<Saver> {
-  const { SqliteSaver } = await import("glassgraph/backends");
-  if (isPostgresUrl(location)) throw new StorageError("This build has no Postgres saver.");
+  const { PostgresSaver, SqliteSaver } = await import("glassgraph/backends");
+  if (isPostgresUrl(location)) return PostgresSaver.fromConnString(location, { readOnly });
   if (create || existsSync(location)) return new SqliteSaver(location, { readOnly });
   throw new StorageError(`Cannot use the database ${location}: there is no such file.`);
 }

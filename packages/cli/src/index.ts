@@ -4,8 +4,12 @@ import { Command } from "commander";
 import { blameCommand } from "./commands/blame.js";
 import { diffCommand } from "./commands/diff.js";
 import { drawCommand } from "./commands/draw.js";
+import { forkCommand } from "./commands/fork.js";
 import { historyCommand } from "./commands/history.js";
 import { pruneCommand } from "./commands/prune.js";
+import { replayCommand } from "./commands/replay.js";
+import { resumeCommand } from "./commands/resume.js";
+import { runCommand } from "./commands/run.js";
 import { showCommand } from "./commands/show.js";
 import { threadsCommand } from "./commands/threads.js";
 import { exportCommand, importCommand } from "./commands/transfer.js";
@@ -15,11 +19,15 @@ import { reportFailure } from "./failure.js";
 // A command's file only describes it. What is slow to load, it imports when it runs.
 const COMMANDS = [
   // In the order that --help lists them.
+  runCommand,
+  resumeCommand,
   threadsCommand,
   historyCommand,
   showCommand,
   diffCommand,
   blameCommand,
+  replayCommand,
+  forkCommand,
   exportCommand,
   importCommand,
   pruneCommand,

@@ -4,7 +4,7 @@ import { type StepOptions, stepCommand } from "../command.js";
 import { openThread } from "../database.js";
 import { modelCallsOf, modelStep } from "../inspect/requests.js";
 import { effectsOf, endOfBranch, findStep, type Step } from "../inspect/steps.js";
-import { labelOf, summarizeStep } from "../inspect/summary.js";
+import { answersOf, labelOf, summarizeStep } from "../inspect/summary.js";
 import { duration, preview, toJson } from "../inspect/text.js";
 import { printField, printValue } from "../print-value.js";
 import { localTime, print, printJson } from "../terminal.js";
@@ -36,7 +36,7 @@ function showStep(journal: Journal, step: Step, { json }: StepOptions): void {
   const summary = summarizeStep(journal, step);
   const values = journal.valuesAt(step.after);
   const effects = effectsOf(journal, step).map(describeEffect);
-  const answers = step.tasks.flatMap(({ id }) => [...(journal.tasks.get(id)?.answers?.values() ?? [])]);
+  const answers = answersOf(journal, step);
   const next = step.kind === "unfinished" ? summary.nodes : step.after.entry.next.map(({ node }) => node);
   if (json) {
     printJson({ ...summary, next, effects, answers, values });

@@ -1,5 +1,5 @@
 import type { Message } from "glassgraph/agent";
-import { type CheckpointEntry, equal, isRecord } from "glassgraph/graph";
+import { type CheckpointEntry, equal, isRecord, sharedPrefix } from "glassgraph/graph";
 import type { Step } from "./steps.js";
 import { toJson } from "./text.js";
 
@@ -22,7 +22,10 @@ export function changesOf({ before, after }: Step): Change[] {
 /** The differences between two states or two requests. List items that have an id are matched by it. */
 export function changesBetween(before: unknown, after: unknown, path: Path = []): Change[] {
   if (Object.is(before, after)) return [];
-  if (Array.isArray(before) && Array.isArray(after)) return changesIn(itemsOf(before), itemsOf(after), path);
+  if (Array.isArray(before) && Array.isArray(after)) {
+    const start = sharedPrefix(before, after);
+    return changesIn(itemsOf(before, start), itemsOf(after, start), path);
+  }
   if (isRecord(before) && isRecord(after)) return changesIn(fieldsOf(before), fieldsOf(after), path);
   return equal(before, after) ? [] : [{ kind: "changed", path, before, after }];
 }
@@ -34,9 +37,10 @@ function fieldsOf(record: Record<string, unknown>): Parts {
   return new Map(Object.entries(record).map((field) => [field[0], field]));
 }
 
-function itemsOf(list: readonly unknown[]): Parts {
+function itemsOf(list: readonly unknown[], start: number): Parts {
   const parts: Parts = new Map();
-  for (const [index, item] of list.entries()) {
+  for (let index = start; index < list.length; index++) {
+    const item = list[index];
     const id = isRecord(item) && typeof item.id === "string" && !parts.has(item.id) ? item.id : index;
     parts.set(id, [index, item]);
   }

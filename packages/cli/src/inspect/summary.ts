@@ -46,7 +46,7 @@ export function summarizeStep(journal: Journal, step: Step): StepSummary {
     ...timeOf(journal, step),
     tokens: tokensOf(journal, effectsOf(journal, step)),
     changed,
-    text: kind === "unfinished" ? whyUnfinished(interrupts, abandoned, error) : describeStep(step, changed),
+    text: kind === "unfinished" ? whyUnfinished(interrupts, abandoned, error) : describeStep(journal, step, changed),
     error,
     interrupts,
   };
@@ -86,13 +86,26 @@ function whyUnfinished([first]: StepSummary["interrupts"], abandoned: boolean, e
   return `waits for an answer: ${preview(first.value)}`;
 }
 
-function describeStep(step: Step, changed: readonly string[]): string {
+function describeStep(journal: Journal, step: Step, changed: readonly string[]): string {
   const { branch } = step.after.entry;
   if (step.kind === "fork") return `forked from step ${step.before?.entry.step}${branch ? ` as ${branch}` : ""}`;
   if (step.kind === "input") return "";
-  const messages = addedMessages(step);
-  if (messages.length > 0) return preview(messages.slice(-4).map(describeMessage).join(" · "), 160);
+  const parts = [
+    ...answersOf(journal, step).map(describeAnswer),
+    ...addedMessages(step).slice(-4).map(describeMessage),
+  ];
+  if (parts.length > 0) return preview(parts.join(" · "), 160);
   return changed.length > 0 ? `changed ${changed.join(", ")}` : "";
+}
+
+/** The answers that a step's own nodes were given. */
+export function answersOf(journal: Journal, { tasks }: Step): unknown[] {
+  return tasks.flatMap(({ id }) => [...(journal.tasks.get(id)?.answers?.values() ?? [])]);
+}
+
+function describeAnswer(answer: unknown): string {
+  const decisions: unknown = Object(answer).decisions;
+  return `answer: ${Array.isArray(decisions) ? decisions.map((decision) => Object(decision).type).join(", ") : preview(answer)}`;
 }
 
 /** A message in a line: who spoke, what it says, and the tools that it calls. */
