@@ -271,3 +271,29 @@ test("parallel subagents' edits to one file on disk all land", async () => {
   await createDeepAgent({ model, backend: new FilesystemBackend({ rootDir }) }).invoke({ messages: "go" });
   expect(readFileSync(join(rootDir, "a.txt"), "utf8")).toBe("ONE\nTWO\nSIX\n");
 });
+
+test("parent and subagent each end with their own structured response", async () => {
+  const answer = (args) => [["final_answer", args]];
+  const model = cast({
+    go: [[task("count", "counter"), task("plain")], answer({ ok: true })],
+    count: [answer({ n: "x" }), answer({ n: 3 })],
+  });
+  const subagents = [{ name: "counter", description: "C", responseFormat: z.object({ n: z.number() }) }];
+  const agent = createDeepAgent({ model, subagents, responseFormat: z.object({ ok: z.boolean() }) });
+  const result = await agent.invoke({ messages: "go" });
+  expect(texts(result).slice(0, 2)).toEqual(['{"n":3}', "done"]);
+  expect(result.structuredResponse).toEqual({ ok: true });
+  expect(toolNames(requestFor(model, "plain"))).not.toContain("final_answer");
+});
+
+test("a refusal is an error result, and an answer that was cut off says so", async () => {
+  const model = cast({
+    go: [[task("no"), task("long")]],
+    no: [{ incomplete: "refusal" }],
+    long: [{ content: "It is", incomplete: "length" }],
+  });
+  expect(results(await createDeepAgent({ model }).invoke({ messages: "go" }))).toMatchObject([
+    { status: "error", content: expect.stringContaining("refused") },
+    { status: "success", content: expect.stringMatching(/^It is.*cut off/s) },
+  ]);
+});

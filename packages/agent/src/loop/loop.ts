@@ -27,6 +27,7 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   const { model, handleToolErrors, contextSchema } = options;
   const fragments = [...(options.fragments ?? [])];
   checkFragments(fragments);
+  toolsByName(options.tools ?? []);
   for (const fragment of fragments) fragments.push(...(fragment.needs?.(fragments) ?? []));
   const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
@@ -77,7 +78,9 @@ function withSections(
   fragments: readonly Fragment[],
 ): LoopOptions["systemPrompt"] {
   const joined = (own?: string) => [own, ...fragments.map((fragment) => fragment.prompt)].filter(Boolean).join("\n\n");
-  if (typeof prompt !== "function") return joined(prompt);
+  if (prompt == null || typeof prompt === "string") return joined(prompt);
+  if (typeof prompt !== "function")
+    throw new InvalidOptionError("systemPrompt must be text, or a function of the state.");
   return async (state, config) => {
     const made = await prompt(state, config);
     return typeof made === "string" ? joined(made) : [...made, { role: "system", content: joined() }];

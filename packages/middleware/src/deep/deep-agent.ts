@@ -7,7 +7,8 @@ import {
   type Message,
   type MessagesUpdate,
   resolveModel,
-  type SystemMessage,
+  SystemMessage,
+  structuredOutput,
   type Toolkit,
   type Usage,
   type ValueOf,
@@ -133,7 +134,7 @@ export function createDeepAgent<
   const profile = getHarnessProfile(model);
   const fragments = withFragments(deepFragments(options, profile), options.middleware);
   if (profile) checkProfileNames(profile, { tools, fragments });
-  const systemPrompt = typeof prompt === "object" ? prompt?.content : prompt;
+  const systemPrompt = prompt instanceof SystemMessage ? prompt.content : prompt;
   const compile = { name, checkpointer, store, interruptBefore, interruptAfter };
   const agent: CompiledStateGraph<unknown, never, unknown, never> = assembleAgent({
     model,
@@ -150,17 +151,29 @@ const BASE_PROMPT = `You carry tasks through to the end with the tools you have.
 
 /** The fragments of a deep agent. Those that are inserted at one place run in this order. */
 export function deepFragments(options: DeepAgentOptions, profile?: HarnessProfile): Fragment[] {
-  const { backend, permissions, skills, memory, stateSchema, subagents, interruptOn, maxTurns, tokenBudget } = options;
+  const {
+    backend,
+    permissions,
+    skills,
+    memory,
+    stateSchema,
+    subagents,
+    interruptOn,
+    responseFormat,
+    maxTurns,
+    tokenBudget,
+  } = options;
   const fragments = [
     stateSchema && stateFragment(stateSchema),
     { name: "base", prompt: BASE_PROMPT },
     usageMiddleware(),
     repairMiddleware(),
-    skills?.length && createSkillsMiddleware({ sources: skills }),
-    memory?.length && createMemoryMiddleware({ sources: memory }),
+    isGiven(skills) && createSkillsMiddleware({ sources: skills }),
+    isGiven(memory) && createMemoryMiddleware({ sources: memory }),
     options.todos !== false && todoListMiddleware(),
     createFilesystemMiddleware({ backend, permissions }),
     createSubAgentMiddleware({ subagents, generalPurposeAgent: profile?.generalPurposeSubagent }),
+    responseFormat && structuredOutput(responseFormat),
     interruptOn && humanInTheLoopMiddleware({ interruptOn }),
     collectMiddleware(),
     createOffloadMiddleware(),
@@ -170,6 +183,8 @@ export function deepFragments(options: DeepAgentOptions, profile?: HarnessProfil
   ];
   return fragments.filter((fragment) => typeof fragment === "object");
 }
+
+const isGiven = (paths?: readonly string[]): paths is readonly string[] => paths != null && paths.length !== 0;
 
 /** The caller's own fields. A schema may repeat the built-in ones, which keep their reducers. */
 function stateFragment(schema: StateSchema): Fragment {

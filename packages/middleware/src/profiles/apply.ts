@@ -22,7 +22,7 @@ export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
     .filter(({ name }) => !excluded.includes(name))
     .map((fragment): Fragment => {
       const prompt = fragment.name === "base" ? (baseSystemPrompt ?? fragment.prompt) : fragment.prompt;
-      const tools = adjust(fragment.tools);
+      const tools = fragment.answerTool ? (fragment.tools ?? []) : adjust(fragment.tools);
       // A section about tools that are all gone would only mislead the model.
       return { ...fragment, tools, prompt: fragment.tools?.length && tools.length === 0 ? undefined : prompt };
     });

@@ -1,4 +1,4 @@
-import { type Fragment, type Loop, resolveModel } from "glassgraph/agent";
+import { type Fragment, type Loop, resolveModel, structuredOutput } from "glassgraph/agent";
 import { inStateFolder } from "glassgraph/backends";
 import { type CompiledStateGraph, InvalidOptionError } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
@@ -10,7 +10,7 @@ import { policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";
-import type { Sharing } from "./delegate.js";
+import type { Sharing } from "./sharing.js";
 import type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 
 export const GENERAL_PURPOSE = "general-purpose";
@@ -46,10 +46,8 @@ function declare(spec: SubAgent, parent: Loop): CompiledStateGraph {
 }
 
 /** The fragments that a subagent's own options stand for. */
-function fragmentsFor(
-  { name, interruptOn, permissions, skills, maxTurns }: SubAgent,
-  listed: readonly Fragment[],
-): Fragment[] {
+function fragmentsFor(spec: SubAgent, listed: readonly Fragment[]): Fragment[] {
+  const { name, interruptOn, permissions, skills, responseFormat, maxTurns } = spec;
   const files = optionsOf<FilesystemMiddlewareOptions>(listed, "files");
   if (permissions && !files) {
     throw new InvalidOptionError(
@@ -59,6 +57,7 @@ function fragmentsFor(
   return [
     ...(files && permissions ? [narrowed(files, [permissions])] : []),
     ...(skills?.length ? [createSkillsMiddleware({ sources: skills })] : []),
+    ...(responseFormat ? [structuredOutput(responseFormat)] : []),
     ...(interruptOn ? [humanInTheLoopMiddleware({ interruptOn })] : []),
     ...(maxTurns === undefined ? [] : [maxTurnsMiddleware(maxTurns)]),
   ];

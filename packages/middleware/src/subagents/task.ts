@@ -1,6 +1,7 @@
 import { type Tool, ToolNode, tool } from "glassgraph/agent";
 import { type CompiledStateGraph, InvalidGraphError } from "glassgraph/graph";
-import { delegate, type Sharing } from "./delegate.js";
+import { delegate } from "./delegate.js";
+import type { Sharing } from "./sharing.js";
 
 type Listed = { name: string; description: string };
 type TaskArgs = { description: string; subagent_type: string };

@@ -1,0 +1,53 @@
+import type { Message, Usage } from "glassgraph/agent";
+import { type FileOperation, filesField, HISTORY_FOLDER } from "glassgraph/backends";
+import { equal, mergeEntries, type RunnableGraph } from "glassgraph/graph";
+import type { Handover } from "../collect/collect.js";
+import { changedFiles, type Files } from "../collect/merge.js";
+
+/** What of the parent's state a subagent works on. */
+export interface Sharing {
+  /** The fields that it is given and may change, besides `files`. */
+  fields?: readonly string[];
+  /** Which of the state's files it is given, and which it may change. Default: all. */
+  allows?(operation: FileOperation, path: string): boolean;
+}
+
+export type State = Readonly<Record<string, unknown>> & { messages?: readonly Message[]; files?: Files; usage?: Usage };
+
+/** The part of its parent's state that a subagent starts with. */
+export function sharedWith({ topology }: RunnableGraph, state: State, { fields = [], allows }: Sharing): State {
+  const takes = (key: string) => topology.fields.has(key) && (topology.inputKeys?.includes(key) ?? true);
+  const keys = ["files", ...fields].filter((key) => takes(key) && state[key] !== undefined);
+  const given: State = Object.fromEntries(keys.map((key) => [key, state[key]]));
+  const hidden = Object.keys(given.files ?? {}).filter((path) => isHistory(path) || allows?.("read", path) === false);
+  if (!given.files || hidden.length === 0) return given;
+  return { ...given, files: mergeEntries(given.files, Object.fromEntries(hidden.map((path) => [path, null]))) };
+}
+
+/** What an agent has summarized is part of its transcript, which neither side sees of the other. */
+const isHistory = (path: string) => path.startsWith(`${HISTORY_FOLDER}/`);
+
+/** What a subagent changed between the state it was `given` and the one it `left`, and the paths that it had no right to. */
+export function handoverOf(
+  child: RunnableGraph,
+  given: State,
+  left: State,
+  { fields = [], allows }: Sharing,
+): { handover?: Handover; refused: string[] } {
+  const changes = Object.entries(
+    given.files ? changedFiles(given.files, filesLeft(child, given.files, left.files)) : {},
+  );
+  const refused = changes.flatMap(([path]) => (allows?.("write", path) === false ? path : []));
+  const files = changes.filter(([path]) => !isHistory(path) && allows?.("write", path) !== false);
+  const values = fields
+    .filter((key) => Object.hasOwn(left, key) && !equal(given[key], left[key]))
+    .map((key) => [key, { base: given[key], next: left[key] }]);
+  if (files.length + values.length === 0) return { refused };
+  return { refused, handover: { files: Object.fromEntries(files), values: Object.fromEntries(values) } };
+}
+
+/** A `files` field of a graph's own making may hold plain text, or only what was written. There, only `null` deletes. */
+function filesLeft({ topology }: RunnableGraph, given: Files, left = given): Files {
+  if (left === given || topology.fields.get("files") === filesField) return left;
+  return filesField.reducer?.(given, filesField.parse?.(left) ?? {}) ?? given;
+}
