@@ -126,3 +126,14 @@ describe("as a file", () => {
     expect(() => parseHarnessProfileConfig(text)).toThrow(cause);
   });
 });
+
+test("an exclusion also covers the tools that a fragment brings along", async () => {
+  registerHarnessProfile("along", { excludedTools: ["cancel_async_task", "read_file"] });
+  const model = cast({}, { provider: "along" });
+  const subagents = [{ name: "slow", description: "S", async: true }];
+  await createDeepAgent({ model, subagents, checkpointer: new MemorySaver() }).invoke({ messages: "go" }, thread());
+  const tools = toolsOf(model.requests[0]);
+  expect(["start_async_task", "cancel_async_task", "read_file"].filter((name) => name in tools)).toEqual([
+    "start_async_task",
+  ]);
+});

@@ -1,1 +1,2 @@
-export {};
+export { type AsyncSubAgentOptions, asyncTasksNode, createAsyncSubAgentMiddleware } from "./fragment.js";
+export { type AsyncTask, asyncBasesField, asyncTasksField } from "./tasks.js";

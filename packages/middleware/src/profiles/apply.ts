@@ -18,14 +18,16 @@ export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
           ? { ...tool, description: descriptions.get(tool.name) ?? "" }
           : tool,
       );
+  const fit = (fragment: Fragment): Fragment => {
+    const tools = fragment.answerTool ? (fragment.tools ?? []) : adjust(fragment.tools);
+    const text = fragment.name === "base" ? (baseSystemPrompt ?? fragment.prompt) : fragment.prompt;
+    // A section about tools that are all gone would only mislead the model.
+    const prompt = fragment.tools?.length && tools.length === 0 ? undefined : text;
+    return { ...fragment, tools, prompt, needs: (others) => fragment.needs?.(others).map(fit) ?? [] };
+  };
   const fragments = withFragments(given.fragments, extrasOf(profile))
     .filter(({ name }) => !excluded.includes(name))
-    .map((fragment): Fragment => {
-      const prompt = fragment.name === "base" ? (baseSystemPrompt ?? fragment.prompt) : fragment.prompt;
-      const tools = fragment.answerTool ? (fragment.tools ?? []) : adjust(fragment.tools);
-      // A section about tools that are all gone would only mislead the model.
-      return { ...fragment, tools, prompt: fragment.tools?.length && tools.length === 0 ? undefined : prompt };
-    });
+    .map(fit);
   const last: Fragment = {
     name: "profile",
     options: given,

@@ -20,10 +20,24 @@ export async function delegate(
   runtime: ToolRuntime,
   sharing: Sharing = {},
 ): Promise<Command> {
-  const { state, toolCallId: id } = runtime;
-  const given = sharedWith(child, state, sharing);
-  const { left, failure } = await run(child, { ...given, messages: [{ role: "user", content: description }] }, runtime);
+  const given = sharedWith(child, runtime.state, sharing);
+  const outcome = await run(child, { ...given, messages: [{ role: "user", content: description }] }, runtime);
+  return handBack(child, given, outcome, runtime, sharing);
+}
 
+interface Outcome {
+  left: State;
+  failure?: string;
+}
+
+/** A call's result, from the state that `child` was `given` and the one that it `left`. */
+export function handBack(
+  child: CompiledStateGraph,
+  given: State,
+  { left, failure = refusalIn(left) }: Outcome,
+  { state, toolCallId: id }: ToolRuntime,
+  sharing: Sharing,
+): Command {
   const usage = usageOf(child, left);
   const { handover, refused } = handoverOf(child, given, left, sharing);
   const notes = refused.map((path) => `The subagent's change to ${path} was not applied: permission denied.`);
@@ -40,19 +54,10 @@ export async function delegate(
   });
 }
 
-async function run(
-  child: CompiledStateGraph,
-  input: object,
-  { signal }: ToolRuntime,
-): Promise<{ left: State; failure?: string }> {
+async function run(child: CompiledStateGraph, input: object, { signal }: ToolRuntime): Promise<Outcome> {
   const config = currentTask()?.config;
   try {
-    const left: State = await child.invoke({ ...input }, { configurable: config && shareBudget(config) });
-    const last = left.messages?.at(-1);
-    const refused = last?.role === "assistant" && last.incomplete === "refusal";
-    return refused
-      ? { left, failure: `The model of "${child.name}" refused the task. ${last.content}`.trim() }
-      : { left };
+    return { left: await child.invoke({ ...input }, { configurable: config && shareBudget(config) }) };
   } catch (error) {
     if (isControlFlow(error) || signal.aborted) throw error;
     // A child that failed before it took in its input has no files yet, which is not a deletion.
@@ -62,6 +67,12 @@ async function run(
       failure: `The subagent "${child.name}" failed, and may have done part of its work: ${messageOf(error)}`,
     };
   }
+}
+
+function refusalIn({ messages }: State): string | undefined {
+  const last = messages?.at(-1);
+  if (last?.role !== "assistant" || last.incomplete !== "refusal") return undefined;
+  return `The subagent's model refused the task. ${last.content}`.trim();
 }
 
 /** Its structured response, or else the last thing that it said. */

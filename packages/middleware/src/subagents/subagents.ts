@@ -1,5 +1,6 @@
 import { type ChatModel, type Fragment, resolveModel, type Toolkit } from "glassgraph/agent";
 import { checkOptions } from "glassgraph/graph";
+import { createAsyncSubAgentMiddleware } from "../background/fragment.js";
 import { collectMiddleware, handoversField } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
 import { recipeOf } from "../deep/assemble.js";
@@ -33,15 +34,20 @@ export function createSubAgentMiddleware(options: SubAgentMiddlewareOptions = {}
     ...["subagents", "defaultModel", "defaultTools", "defaultMiddleware"],
     ...["generalPurposeAgent", "systemPrompt", "taskDescription"],
   ]);
-  const specs = specsOf(options);
-  if (specs.length === 0) return { name: "subagents" };
+  const all = specsOf(options);
+  const specs = all.filter((spec) => !spec.async);
+  const background = all.filter((spec) => spec.async);
+  const needs = () => (background.length > 0 ? [createAsyncSubAgentMiddleware({ subagents: background })] : []);
+  const otherTools = all.flatMap(ownTools);
+  if (specs.length === 0) return { name: "subagents", needs, otherTools };
   const nodes = Object.fromEntries(specs.map(({ name }) => [name, nodeName(name)]));
   return {
     name: "subagents",
     options,
     privateState: { handovers: handoversField },
     tools: [taskTool(specs, options.taskDescription)],
-    otherTools: specs.flatMap(ownTools),
+    otherTools,
+    needs,
     prompt: options.systemPrompt ?? PROMPT,
     dispatch: { task: { by: "subagent_type", nodes } },
     pauses: specs.some(pauses),

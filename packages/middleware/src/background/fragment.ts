@@ -1,0 +1,66 @@
+import { type Fragment, inboxMiddleware, type MessagesState, ToolNode } from "glassgraph/agent";
+import { startsInBackground } from "glassgraph/backends";
+import { type CompiledStateGraph, checkOptions, InvalidGraphError, InvalidOptionError } from "glassgraph/graph";
+import { collectMiddleware } from "../collect/collect.js";
+import { assembleAgent, recipeOf } from "../deep/assemble.js";
+import { withFragments } from "../deep/fragments.js";
+import { compileSubagent, sharingWith } from "../subagents/child.js";
+import type { Sharing } from "../subagents/sharing.js";
+import { type AnySubAgent, checkSubagents } from "../subagents/spec.js";
+import { AsyncTasks, asyncBasesField, asyncTasksField, noticeOf } from "./tasks.js";
+import { asyncTaskTools } from "./tools.js";
+
+export interface AsyncSubAgentOptions {
+  subagents: readonly AnySubAgent[];
+  systemPrompt?: string;
+}
+
+const PROMPT = `## Background tasks
+Use start_async_task for long work that you need not wait for, then go on with something else or give your answer. A message tells you when a task ends or needs a person, so do not keep checking. Then call check_async_task for its result.`;
+
+/** Lets the agent run subagents in the background, each on a thread of its own, through the node `async_tasks`. */
+export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fragment {
+  checkOptions("createAsyncSubAgentMiddleware", options, ["subagents", "systemPrompt"]);
+  const { subagents } = options;
+  checkSubagents(subagents);
+  if (subagents.length === 0)
+    throw new InvalidOptionError("createAsyncSubAgentMiddleware needs at least one subagent.");
+  const tools = asyncTaskTools(subagents, () => {
+    throw new InvalidGraphError("No node runs the background tasks. Dispatch their tools to an asyncTasksNode.");
+  });
+  return {
+    name: "async_subagents",
+    options,
+    state: { asyncTasks: asyncTasksField },
+    privateState: { asyncBases: asyncBasesField },
+    tools,
+    prompt: options.systemPrompt ?? PROMPT,
+    dispatch: Object.fromEntries(tools.map(({ name }) => [name, "async_tasks"])),
+    pauses: true,
+    needs: (fragments) =>
+      [inboxMiddleware(), collectMiddleware()].filter((needed) => !fragments.some(({ name }) => name === needed.name)),
+    wire(graph, loop) {
+      const children = subagents.map((spec) => {
+        const child = withInbox(compileSubagent(spec, loop));
+        return { name: spec.name, graph: child, sharing: sharingWith(child, loop) };
+      });
+      graph.addNode("async_tasks", asyncTasksNode(children));
+    },
+  };
+}
+
+/** The node that runs the calls of the five tools, in order. */
+export function asyncTasksNode(children: readonly { name: string; graph: CompiledStateGraph; sharing?: Sharing }[]) {
+  const byName = new Map(children.map(({ name, graph, sharing = {} }) => [name, { graph, sharing, notice: noticeOf }]));
+  const tasks = new AsyncTasks(byName);
+  const listed = children.map(({ name }) => ({ name, description: "" }));
+  const tools = asyncTaskTools(listed, () => tasks);
+  const node = new ToolNode(tools, { sequential: true, only: (call) => tools.some(({ name }) => name === call.name) });
+  return startsInBackground((state: MessagesState) => node.invoke(state), byName);
+}
+
+/** A prebuilt agent is given an inbox, so that `update_async_task` reaches it. */
+function withInbox(child: CompiledStateGraph): CompiledStateGraph {
+  const recipe = recipeOf(child);
+  return recipe ? assembleAgent({ ...recipe, fragments: withFragments(recipe.fragments, [inboxMiddleware()]) }) : child;
+}
