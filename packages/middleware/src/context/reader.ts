@@ -6,10 +6,8 @@ import { createFileTools } from "../files/tools.js";
 export function readerUnlessPresent(fragments: readonly Fragment[]): Fragment[] {
   const tools = fragments.flatMap((fragment) => fragment.tools ?? []).filter(isTool);
   if (tools.some(({ name }) => name === "read_file")) return [];
-  const all = createFileTools({ backend: backendAmong(fragments) });
-  return [
-    { name: "reader", state: { files: filesField }, tools: all.filter(({ name }) => /^(read_file|grep)$/.test(name)) },
-  ];
+  const readers = createFileTools({ backend: backendAmong(fragments), tools: ["read_file", "grep"] });
+  return [{ name: "reader", state: { files: filesField }, tools: readers }];
 }
 
 /** The backend that an agent's file tools use, or else its skills. */

@@ -16,7 +16,7 @@ import { checkOptions, GlassgraphError, isSchema } from "glassgraph/graph";
 import { Archive, fileName } from "../archive.js";
 import { readerUnlessPresent } from "../reader.js";
 import { estimateTokens, shownAs, sum } from "../tokens.js";
-import { type ContextLimits, checkLimits, contextIsFull, FULL } from "./limits.js";
+import { type ContextLimits, checkLimits, contextIsFull } from "./limits.js";
 import { planSummary } from "./plan.js";
 import { SUMMARY_PROMPT, writeSummary } from "./write.js";
 
@@ -56,6 +56,9 @@ export function createSummarizationMiddleware(options: SummarizationOptions = {}
   };
 }
 
+/** How much of its window a request for a summary and its reply may fill: enough for one request to do, as a rule. */
+const WRITER_ROOM = 0.95;
+
 type SummaryUpdate = { view: View; files: Record<string, FileInput>; usage?: Usage };
 
 /** The node that makes room. It writes `view`, `files` and `usage`, and leaves `messages` as they are. */
@@ -87,7 +90,7 @@ export function summarizeNode(options: ContextLimits & { model: ChatModel; summa
     const parts = [...earlier, ...older].map((message) => archive.transcribe(message));
     const path = `${HISTORY_FOLDER}/${String(cut).padStart(6, "0")}-${fileName(keepFrom)}.md`;
     archive.files[path] = `${parts.join("\n\n")}\n`;
-    const own = (model.contextWindow ?? Infinity) * FULL.value;
+    const own = (model.contextWindow ?? Infinity) * WRITER_ROOM;
     const writer = { model, prompt, window: Math.min(window, own), longest: Math.min(longestSummary, own / 4) };
     const { text, usage } = await writeSummary(parts, writer);
     const content = `[The conversation so far has been summarized to make room. Its latest part is in ${path} and any earlier parts are beside it: use grep or read_file when you need a detail.]\n\n${text}`;
