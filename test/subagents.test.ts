@@ -161,7 +161,7 @@ describe("a subagent", () => {
 
   test.each([
     [[{ name: "a", description: "A", system_prompt: "x" }], /Did you mean "systemPrompt"/],
-    [[{ name: "a" }], /needs a description/],
+    [[{ name: "a", description: 1 }], /text as its description/],
     [[{ name: "a:b", description: "A" }], /cannot name a subagent/],
     [[{ name: "a", description: "A", runnable: new StateGraph(MessagesAnnotation) }], /compiled graph/],
     [[1, 2].map(() => ({ name: "a", description: "A" })), /Two subagents/],

@@ -2,7 +2,7 @@ export * from "./conversation/index.js";
 export * from "./integrations/index.js";
 export { type AgentNodeOptions, type AgentState, agentNode } from "./loop/agent-node.js";
 export type { AgentBuilder, AgentSchema, Fragment, Loop } from "./loop/fragment.js";
-export { buildLoop, type LoopOptions } from "./loop/loop.js";
+export { buildLoop, type LoopOptions, withNeeded } from "./loop/loop.js";
 export { needsRepair, repairCalls } from "./loop/repair.js";
 export { afterAgent, afterResults, callsFor, type DispatchTable, dispatchBy } from "./loop/routers.js";
 export { addUsage, usageField } from "./loop/usage.js";

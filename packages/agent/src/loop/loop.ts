@@ -25,10 +25,8 @@ export interface LoopOptions {
  */
 export function buildLoop(options: LoopOptions): AgentBuilder {
   const { model, handleToolErrors, contextSchema } = options;
-  const fragments = [...(options.fragments ?? [])];
-  checkFragments(fragments);
+  const fragments = withNeeded(options.fragments);
   toolsByName(options.tools ?? []);
-  for (const fragment of fragments) fragments.push(...(fragment.needs?.(fragments) ?? []));
   const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
   const system = withSections(options.systemPrompt, fragments);
@@ -62,6 +60,14 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
 
   for (const fragment of fragments) fragment.wire?.(graph, loop);
   return graph;
+}
+
+/** The fragments, checked, and after them those that they need. */
+export function withNeeded(given: readonly Fragment[] = []): Fragment[] {
+  checkFragments(given);
+  const fragments = [...given];
+  for (const fragment of fragments) fragments.push(...(fragment.needs?.(fragments) ?? []));
+  return fragments;
 }
 
 function checkFragments(fragments: readonly Fragment[]): void {

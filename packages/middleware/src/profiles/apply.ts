@@ -1,4 +1,4 @@
-import { type Fragment, isTool, type Loop, type Toolkit } from "glassgraph/agent";
+import { type Fragment, isTool, type Loop, type Toolkit, withNeeded } from "glassgraph/agent";
 import { InvalidOptionError, suggest } from "glassgraph/graph";
 import { optionsOf, withFragments } from "../deep/fragments.js";
 import { extrasOf, fragmentName, type HarnessProfile } from "./profile.js";
@@ -23,18 +23,18 @@ export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
     const text = fragment.name === "base" ? (baseSystemPrompt ?? fragment.prompt) : fragment.prompt;
     // A section about tools that are all gone would only mislead the model.
     const prompt = fragment.tools?.length && tools.length === 0 ? undefined : text;
-    return { ...fragment, tools, prompt, needs: (others) => fragment.needs?.(others).map(fit) ?? [] };
+    return { ...fragment, tools, prompt, needs: undefined };
   };
-  const fragments = withFragments(given.fragments, extrasOf(profile))
-    .filter(({ name }) => !excluded.includes(name))
-    .map(fit);
+  const fragments = withNeeded(
+    withFragments(given.fragments, extrasOf(profile)).filter(({ name }) => !excluded.includes(name)),
+  );
   const last: Fragment = {
     name: "profile",
     options: given,
     prompt: profile.systemPromptSuffix,
-    otherTools: toolsOf(given),
+    otherTools: toolsOf({ ...given, fragments: [...given.fragments, ...fragments] }),
   };
-  return { tools: adjust(given.tools), fragments: [...fragments, last] };
+  return { tools: adjust(given.tools), fragments: [...fragments.map(fit), last] };
 }
 
 /** An agent's tools and fragments before any profile, since a subagent on another model has another. */

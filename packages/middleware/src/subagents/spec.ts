@@ -50,15 +50,13 @@ export function checkSubagents(subagents: readonly AnySubAgent[]): void {
 }
 
 function checkSubagent(spec: AnySubAgent): void {
-  const { name, description } = Object(spec);
+  const { name, description = "" } = Object(spec);
   if (typeof name !== "string" || !/^(?!__)[^|:/\n]+$/.test(name)) {
     throw new InvalidOptionError(`"${name}" cannot name a subagent. Use text without "|", ":", "/" or a leading "__".`);
   }
   const owner = `The subagent "${name}"`;
   checkOptions(owner, spec, [...NAMED, ...("runnable" in spec ? ["runnable"] : DECLARED)]);
-  if (typeof description !== "string" || !description.trim()) {
-    throw new InvalidOptionError(`${owner} needs a description, which is how the model chooses it.`);
-  }
+  if (typeof description !== "string") throw new InvalidOptionError(`${owner} needs text as its description.`);
   if (!("runnable" in spec)) return;
   if (spec.runnable instanceof CompiledStateGraph && spec.runnable.topology.fields.has("messages")) return;
   throw new InvalidOptionError(`${owner} needs a compiled graph with messages in its state as its runnable.`);

@@ -75,7 +75,8 @@ function specsOf(options: SubAgentMiddlewareOptions): AnySubAgent[] {
   const added = enabled && !subagents.some(({ name }) => name === GENERAL_PURPOSE);
   const all: AnySubAgent[] = [...subagents, ...(added ? [{ name: GENERAL_PURPOSE, description, ...general }] : [])];
   const model = defaultModel === undefined ? undefined : resolveModel(defaultModel);
-  return all.map((spec) => {
+  return all.map((given) => {
+    const spec = { ...given, description: given.description ?? given.name };
     if ("runnable" in spec) return spec;
     const middleware = withFragments(defaultMiddleware, spec.middleware);
     return { ...spec, model: spec.model ?? model, tools: spec.tools ?? defaultTools, middleware };
