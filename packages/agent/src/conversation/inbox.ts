@@ -1,6 +1,7 @@
 import { Command, END, readInbox } from "glassgraph/graph";
 import type { Fragment } from "../loop/fragment.js";
-import { isContentBlock, type MessageLike } from "../messages/message.js";
+import { type Content, isContentBlock } from "../messages/message.js";
+import { indexOf } from "../messages/reducer.js";
 import type { MessagesState } from "../tools/tool-node.js";
 
 /** Shows the model, at its next turn, what was posted to the thread with `checkpointer.post(threadId, text)`. */
@@ -17,15 +18,23 @@ export function inboxMiddleware(): Fragment {
 
 /** The node that appends unread mail. If the model had already given its answer, it gets another turn. */
 export async function deliverMail({ messages }: MessagesState): Promise<Command | undefined> {
-  const mail = (await readInbox()).map(toUserMessage);
+  const { places } = indexOf(messages);
+  const isNew = ({ id }: Mail) => id === undefined || messages[places.get(id) ?? -1]?.id !== id;
+  const mail = (await readInbox()).map(toUserMessage).filter(isNew);
   if (mail.length === 0) return undefined;
   return new Command({ update: { messages: mail }, goto: messages.at(-1)?.role === "assistant" ? "agent" : [] });
 }
 
-/** Mail is content, or an object with `content`. Anything else goes as JSON, so that no item can block the thread. */
-function toUserMessage(item: unknown): MessageLike {
-  const content = Object(item).content ?? item;
+type Mail = { id?: string; role: "user"; content: Content };
+
+/**
+ * Mail is content, or `{ content, id? }`, which arrives once however often it is posted. Anything else goes as
+ * JSON, so that no item can block the thread.
+ */
+function toUserMessage(item: unknown): Mail {
+  const { id, content = item } = Object(item);
   const fits = typeof content === "string" || (Array.isArray(content) && content.every(isContentBlock));
   const json = () => JSON.stringify(item, (_, value) => (typeof value === "bigint" ? String(value) : value));
-  return { role: "user", content: fits ? content : String(json()) };
+  if (!fits) return { role: "user", content: String(json()) };
+  return { role: "user", content, ...(typeof id === "string" && { id }) };
 }

@@ -1,0 +1,144 @@
+import { type Fragment, inboxMiddleware, type Loop, type Tool, ToolNode, tool } from "glassgraph/agent";
+import {
+  type CompiledStateGraph,
+  type CompileOptions,
+  checkOptions,
+  InvalidGraphError,
+  InvalidOptionError,
+} from "glassgraph/graph";
+import { collectMiddleware } from "../collect/collect.js";
+import { assembleAgent } from "../deep/assemble.js";
+import { withFragments } from "../deep/fragments.js";
+import { toolsOf } from "../profiles/apply.js";
+import { compileSubagent } from "../subagents/child.js";
+import { delegate } from "../subagents/delegate.js";
+import { nodeName } from "../subagents/subagents.js";
+import { type Agent, converse } from "../workspace/agents.js";
+import { type AgentSource, resolveAgent, withoutFiles } from "./participant.js";
+
+export interface TeamMember {
+  /** What the lead calls it, and the name of its node. */
+  name: string;
+  role: string;
+  /** What it looks after, beyond what its role says. */
+  focus?: string;
+  agent: AgentSource;
+}
+
+export interface TeamOptions extends Pick<CompileOptions, "checkpointer" | "store"> {
+  name: string;
+  lead: AgentSource;
+  members: readonly TeamMember[];
+  threadId?: string;
+}
+
+/** A lead's loop with one more node for each member. It is an agent like any other, so it can be a member too. */
+export function createTeam(options: TeamOptions): Agent {
+  checkOptions("createTeam", options, ["name", "lead", "members", "checkpointer", "store", "threadId"]);
+  const { name, members, threadId } = options;
+  if (typeof name !== "string" || !name.trim()) throw new InvalidOptionError("A team needs a name.");
+  const { recipe } = resolveAgent(`The lead of "${name}"`, options.lead);
+  if (!recipe) throw new InvalidOptionError(`The lead of "${name}" must come from createAgent or createDeepAgent.`);
+  if (recipe.fragments.some((fragment) => fragment.name === "team")) {
+    throw new InvalidOptionError(`The lead of "${name}" is a team itself. To nest teams, make it a member.`);
+  }
+  const { checkpointer = recipe.checkpointer, store = recipe.store } = options;
+  const missing = [inboxMiddleware(), collectMiddleware()].filter(
+    (needed) => !recipe.fragments.some((fragment) => fragment.name === needed.name),
+  );
+  const fragments = [...missing, ...recipe.fragments, teamMiddleware({ name, members })];
+  return converse({ ...recipe, name, checkpointer, store, fragments }, threadId) as Agent;
+}
+
+/** Checks a member's description. */
+export function teamMember(member: TeamMember): TeamMember {
+  checkOptions("teamMember", member, ["name", "role", "focus", "agent"]);
+  const { name, role, focus = "" } = member;
+  if (typeof name !== "string" || !/^(?!__)[^|:/\n]+$/.test(name)) {
+    throw new InvalidOptionError(`"${name}" cannot name a member. Use text without "|", ":", "/" or a leading "__".`);
+  }
+  if (typeof role !== "string" || !role.trim() || typeof focus !== "string") {
+    throw new InvalidOptionError(
+      `The member "${name}" needs a role, which is how the lead chooses it. A focus is text.`,
+    );
+  }
+  return member;
+}
+
+/** Lets an agent hand work to `members` with the tool `delegate`, through one node for each. */
+export function teamMiddleware({ name: team, members }: Pick<TeamOptions, "name" | "members">): Fragment {
+  const names = namesOf(team, members);
+  const seats = members.map((member) => ({ member, ...resolveAgent(`The member "${member.name}"`, member.agent) }));
+  const roster = members.map((member) => `- ${member.name}: ${jobOf(member)}`).join("\n");
+  return {
+    name: "team",
+    tools: [delegateTool(names, () => Promise.reject(new InvalidGraphError("No node runs this member.")))],
+    otherTools: seats.flatMap(({ recipe }) => (recipe ? toolsOf(recipe) : [])),
+    prompt: `## Your team
+You lead the team "${team}". Hand work to a member with delegate; calls to different members in one reply run in parallel. A member remembers what you told it before, but sees nothing else of this conversation or of the others' work, so pass on what it needs. Check what comes back, and give the user one account of it.
+${roster}`,
+    dispatch: { delegate: { by: "member", nodes: Object.fromEntries(names.map((name) => [name, nodeName(name)])) } },
+    pauses: seats.some(({ recipe }) => recipe?.fragments.some((fragment) => fragment.pauses)),
+    wire(graph, loop) {
+      for (const seat of seats) {
+        const child = compileMember(team, seat, loop);
+        graph.addNode(nodeName(seat.member.name), memberNode(child), { subgraphs: [child] });
+      }
+    },
+  };
+}
+
+/** The node that runs the `delegate` calls which name `member`. Compile it with `checkpointer: true` to give it a memory. */
+export function memberNode(member: CompiledStateGraph): ToolNode {
+  const run: Delegation = ({ message }, runtime) => delegate(member, message, withoutFiles(runtime));
+  return new ToolNode([delegateTool([String(member.name)], run)], {
+    only: ({ name, args }) => name === "delegate" && args.member === member.name,
+  });
+}
+
+type Seat = ReturnType<typeof resolveAgent> & { member: TeamMember };
+
+/** The member's graph, told of its role and bound by the lead's approvals and budget. */
+function compileMember(team: string, { member, graph, recipe }: Seat, lead: Loop): CompiledStateGraph {
+  const briefing: Fragment = {
+    name: "briefing",
+    prompt: `## Your role
+You are ${member.name} in the team "${team}": ${jobOf(member)}
+Your messages come from the team's lead, who sees only your last reply to each. Put the outcome there, and any question or decision that is not yours to settle.`,
+  };
+  const runnable = recipe
+    ? assembleAgent({ ...recipe, fragments: withFragments(recipe.fragments, [briefing]) })
+    : graph;
+  return compileSubagent({ name: member.name, description: member.role, runnable }, lead).with({ checkpointer: true });
+}
+
+type Delegation = Tool<{ message: string }>["run"];
+
+function delegateTool(names: readonly string[], run: Delegation): Tool {
+  return tool(run, {
+    name: "delegate",
+    description: "Send a member of your team a task or a follow-up, and get back its reply.",
+    delegates: true,
+    schema: {
+      type: "object",
+      properties: {
+        member: { type: "string", enum: names },
+        message: { type: "string", pattern: "\\S", description: "The goal, the facts it needs, and what to report" },
+      },
+      required: ["member", "message"],
+      additionalProperties: false,
+    },
+  });
+}
+
+function namesOf(team: string, members: readonly TeamMember[]): string[] {
+  if (!Array.isArray(members) || members.length === 0) {
+    throw new InvalidOptionError(`The team "${team}" needs a list of members: [teamMember({ name, role, agent })].`);
+  }
+  const names = members.map((member) => teamMember(member).name);
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice !== undefined) throw new InvalidOptionError(`Two members are named "${twice}". Rename one.`);
+  return names;
+}
+
+const jobOf = ({ role, focus }: TeamMember) => (focus ? `${role} (focus: ${focus})` : role);
