@@ -55,7 +55,7 @@ describe("a workspace", () => {
     expect(result).toMatch(/which paths.*how you verified/);
   });
 
-  test.for(["..", "../up", "/etc", "a/b", "a\\b", ".", "", "a\0", "x".repeat(300)])("cannot be named %j", (name) => {
+  test.for(["..", "../up", "/etc", "a/b", "a\\b", ".", "", "a\0", "长".repeat(86)])("cannot be named %j", (name) => {
     expect(() => createAgent({ model, name })).toThrow("cannot name a workspace's folder");
   });
 
@@ -191,15 +191,13 @@ describe("createBuiltinTools", () => {
     expect([read(cwd, "a"), read(second, "b"), readdirSync(outside)]).toEqual(["x", "x", []]);
   });
 
-  test("takes one list of decisions for the commands of one reply where there is no sandbox", async () => {
+  test("asks about each command in turn where there is no sandbox", async () => {
     withoutSandbox();
     const cwd = tempDir();
     const agent = using({ cwd }, execute("echo a > a"), execute("echo b > b"));
-    let { approvals } = await agent.prompt("go");
-    while (approvals) {
-      const decisions = approvals.map(({ args }) => ({ type: args.command === "echo b > b" ? "approve" : "reject" }));
-      ({ approvals } = await agent.prompt({ decisions }));
-    }
+    expect((await agent.prompt("go")).approvals).toMatchObject([{ args: { command: "echo a > a" } }]);
+    expect((await agent.prompt({ decisions: [{ type: "reject" }] })).subtype).toBe("interrupted");
+    expect((await agent.prompt({ decisions: [{ type: "approve" }] })).subtype).toBe("success");
     expect(readdirSync(cwd)).toEqual(["b"]);
   });
 

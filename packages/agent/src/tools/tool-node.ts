@@ -51,7 +51,12 @@ export class ToolNode {
 
   /** When one call pauses the others still finish, and ask their own questions. */
   private async together(calls: readonly ToolCall[], state: MessagesState): Promise<CallOutcome[]> {
-    const running = calls.map((call) => this.run(call, state));
+    let latest: Promise<CallOutcome> | undefined;
+    const running = calls.map((call) => {
+      if (!this.tools.get(call.name)?.sequential) return this.run(call, state);
+      latest = latest ? latest.then(() => this.run(call, state)) : this.run(call, state);
+      return latest;
+    });
     await Promise.all(
       running.map((outcome) => outcome.catch((error) => isControlFlow(error) || Promise.reject(error))),
     );

@@ -37,6 +37,8 @@ export interface ToolOptions<S extends AnySchema = AnySchema> {
   timeoutMs?: number;
   /** Its result, unless an error, ends the run without another reply from the model. */
   returnDirect?: boolean;
+  /** The calls of one reply to tools marked so run one after another, in the order given. */
+  sequential?: boolean;
 }
 
 export interface Tool<Args = unknown, Result = unknown> extends ToolOptions {
@@ -72,6 +74,7 @@ export function tool<
     "delegates",
     "timeoutMs",
     "returnDirect",
+    "sequential",
   ]);
   const { name, description = "", schema = NO_ARGUMENTS } = options;
   if (typeof fn !== "function") throw new InvalidOptionError("tool takes a function first, then its options.");

@@ -1,5 +1,5 @@
 import { isAbsolute, relative, sep } from "node:path";
-import { type Tool, type ToolRuntime, tool } from "glassgraph/agent";
+import { type Tool, tool } from "glassgraph/agent";
 import { resolveFolders } from "glassgraph/backends";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import { createFileTools } from "../files/tools.js";
@@ -27,8 +27,10 @@ export function createBuiltinTools(options: BuiltinToolsOptions = {}): Tool[] {
   const tools = createFileTools({ backend: backendOver(cwd, folders, shell) });
   const limits = `The working folder is ${cwd}, and the allowed folders are: ${folders.join(", ")}. ${describeShell(shell)}`;
   return tools.map(({ run, invoke: _, ...spec }) =>
-    tool((args, runtime) => inOrder(runtime, () => run(args, runtime)), {
+    tool(run, {
       ...spec,
+      // A command must find the file that was written just before it.
+      sequential: true,
       description: spec.name === "execute" ? `${spec.description} ${limits}` : spec.description,
     }),
   );
@@ -37,17 +39,4 @@ export function createBuiltinTools(options: BuiltinToolsOptions = {}): Tool[] {
 function holds(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
-
-const latest = new WeakMap<object, Promise<unknown>>();
-
-/** The calls of one reply share a state. They take turns, so that a command finds the file written just before it. */
-function inOrder<T>({ state, signal }: ToolRuntime, work: () => T | Promise<T>): Promise<T> {
-  const go = () => {
-    signal.throwIfAborted();
-    return work();
-  };
-  const turn = (latest.get(state) ?? Promise.resolve()).then(go, go);
-  latest.set(state, turn);
-  return turn;
 }
