@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { register } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CompiledStateGraph, InvalidOptionError, type Saver, StateGraph, suggest } from "glassgraph/graph";
@@ -27,11 +28,20 @@ export async function loadGraph(specifier: string, saver?: Saver): Promise<AnyGr
 
 async function importModule(file: string): Promise<Record<string, unknown>> {
   if (!existsSync(file)) throw new InvalidOptionError(`Cannot load the graph: there is no file ${resolve(file)}.`);
-  if (/\.[cm]?tsx?$/.test(file)) {
-    process.setSourceMapsEnabled(true);
-    (await import("tsx/esm/api")).register();
-  }
+  if (/\.m?tsx?$/.test(file)) await enableTypeScript();
   return import(pathToFileURL(file).href);
+}
+
+/** Where a project is CommonJS, tsx would give its TypeScript a second copy of Glassgraph. This hook prevents that. */
+const ALWAYS_MODULES = `export async function resolve(specifier, context, next) {
+  const found = await next(specifier, context);
+  return /[.]tsx?([?]|$)/.test(found.url) ? { ...found, format: "module" } : found;
+}`;
+
+async function enableTypeScript(): Promise<void> {
+  process.setSourceMapsEnabled(true);
+  (await import("tsx/esm/api")).register();
+  register(`data:text/javascript,${encodeURIComponent(ALWAYS_MODULES)}`);
 }
 
 /** The export called `name`. Without a name: the default one, `graph`, `agent`, or the only graph. */
@@ -39,7 +49,7 @@ function pickExport(module: Record<string, unknown>, file: string, name?: string
   const names = Object.keys(module);
   const graphs = names.filter((key) => isGraphLike(module[key]));
   const [only, another] = graphs.length > 0 ? graphs : names;
-  const usual = ["default", "graph", "agent"].find((key) => key in module);
+  const usual = ["default", "graph", "agent"].find((key) => graphs.includes(key) || typeof module[key] === "function");
   const chosen = name ?? usual ?? (another ? undefined : only);
   if (chosen !== undefined && chosen in module) return module[chosen];
   if (name) throw new InvalidOptionError(`${file} has no export "${name}". ${suggest(name, names)}`);
