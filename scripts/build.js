@@ -13,6 +13,8 @@ const options = {
   sourcemap: true,
 };
 
+const PAGE_LIBRARIES = /^(preact|diff|buffer)(\/|$)/;
+
 /**
  * The viewer's page reads journals with the engine's own code. It takes the packages from source,
  * file by file, so that what it does not use (and with that, all of Node) stays out.
@@ -21,8 +23,10 @@ const onlyWhatIsUsed = {
   name: "only-what-is-used",
   setup({ onResolve }) {
     const pure = (path) => ({ path, sideEffects: false });
-    onResolve({ filter: /^node:/ }, ({ path }) => ({ ...pure(path), external: true }));
     onResolve({ filter: /^glassgraph\// }, ({ path }) => pure(resolve("packages", basename(path), "src/index.ts")));
+    onResolve({ filter: /^[^.]/ }, ({ path, importer }) =>
+      importer.endsWith(".ts") && !PAGE_LIBRARIES.test(path) ? { ...pure(path), external: true } : undefined,
+    );
     onResolve({ filter: /^\..*\.js$/ }, ({ path, importer, resolveDir }) =>
       importer.endsWith(".ts") ? pure(resolve(resolveDir, path.replace(/js$/, "ts"))) : undefined,
     );

@@ -13,6 +13,7 @@ import { runCommand } from "./commands/run.js";
 import { showCommand } from "./commands/show.js";
 import { threadsCommand } from "./commands/threads.js";
 import { exportCommand, importCommand } from "./commands/transfer.js";
+import { viewCommand } from "./commands/view.js";
 import { workerCommand } from "./commands/worker.js";
 import { reportFailure } from "./failure.js";
 
@@ -21,6 +22,7 @@ const COMMANDS = [
   // In the order that --help lists them.
   runCommand,
   resumeCommand,
+  viewCommand,
   threadsCommand,
   historyCommand,
   showCommand,

@@ -18,7 +18,7 @@ export interface FramesPage {
 export interface ForkEdit {
   values?: Record<string, unknown>;
   toolResults?: Record<string, string>;
-  reply?: unknown;
+  reply?: { content?: string; tool_calls: { name: string }[] };
   approval?: unknown;
 }
 
@@ -37,6 +37,6 @@ export interface Replayed {
 export interface Actions {
   /** Goes on from the thread's head, which must still be `checkpointId`, with answers by interrupt id. */
   resume(request: { threadId: string; checkpointId: string; answers?: Record<string, unknown> }): Promise<object>;
-  fork(request: { threadId: string; checkpointId: string; branch?: string; edit: ForkEdit }): Promise<Forked>;
+  fork(request: { threadId: string; checkpointId: string; branch: string; edit: ForkEdit }): Promise<Forked>;
   replay(request: { threadId: string; checkpointId: string }): Promise<Replayed>;
 }

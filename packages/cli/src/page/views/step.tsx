@@ -1,0 +1,207 @@
+import type { AIMessage, CallOutcome } from "glassgraph/agent";
+import type { Effect, Task } from "glassgraph/graph";
+import { useMemo } from "preact/hooks";
+import { changesOf } from "../../inspect/changes.js";
+import { count, duration } from "../../inspect/text.js";
+import { Button, Card, Copy, Fold, Section, Some } from "../parts/basics.js";
+import { Arguments, Changes } from "../parts/changes.js";
+import { Badge, Icon, type IconName } from "../parts/icon.js";
+import { ContentView, Reply } from "../parts/message.js";
+import { Text, Value } from "../parts/value.js";
+import { linkTo } from "../place.js";
+import { lanesAround } from "../read/story.js";
+import { brief, briefOf, nameOf, titleOf, visible, when } from "../read/words.js";
+import { useReading } from "../reading.js";
+import { ForkReply, ForkResult, ForkState } from "./fork.js";
+import { Questions, Unfinished } from "./questions.js";
+
+export function StepHeading() {
+  const { scene, clock, place, story, go } = useReading();
+  const link = () => linkTo({ ...place, branch: story.branch.name, step: `${scene.id}` });
+  return (
+    <div class="heading">
+      <Badge tone={scene.tone} />
+      <h1>
+        {lanesAround(scene).map((lane) => (
+          <button
+            type="button"
+            class="crumb"
+            key={lane}
+            title="Go to the step that called it"
+            onClick={() => go(lane.caller)}
+          >
+            {visible(nameOf(lane))}
+            <Icon name="right" />
+          </button>
+        ))}
+        {visible(titleOf(scene))}
+      </h1>
+      <span class="facts">
+        <span>step {scene.number}</span>
+        <span>{duration(clock.duration(scene))}</span>
+        <span class="roomy">{when(scene.after.entry.at)}</span>
+      </span>
+      <Copy icon="link" label="Copy a link to this step" text={link} />
+      <ForkState />
+    </div>
+  );
+}
+
+/** All that one step did: what it asked of people, models and tools, and how that changed the state. */
+export function StepView() {
+  const { scene } = useReading();
+  const changes = useMemo(() => changesOf(scene), [scene]);
+  // A subagent is shown on the card of the tool call that started it.
+  const shown = scene.effects.filter(({ entry }) => entry.kind !== "graph" || !callerOf(scene.effects, entry.within));
+  return (
+    <div class="sheet" key={scene.tasks[0]?.id ?? scene.id}>
+      <Questions />
+      <Some items={scene.tasks} size={50}>
+        {(task) => <TaskFailure key={task.id} task={task} />}
+      </Some>
+      {scene.kind === "unfinished" && <Unfinished />}
+      <Some items={shown} size={20}>
+        {(effect) => {
+          const View = CARDS.get(effect.entry.kind) ?? OtherCard;
+          return <View key={effect.entry.id} effect={effect} />;
+        }}
+      </Some>
+      {scene.kind !== "unfinished" && (
+        <Section title="State diff" aside={changes.length > 0 ? count(changes.length, "change") : "no change"}>
+          <Changes changes={changes} />
+        </Section>
+      )}
+    </div>
+  );
+}
+
+const callerOf = (effects: readonly Effect[], id?: number) =>
+  effects.find(({ entry }) => entry.id === id && entry.kind === "tool");
+
+const CARDS = new Map([
+  ["model", ModelCard],
+  ["tool", ToolCard],
+  ["graph", SubgraphCard],
+]);
+
+function TaskFailure({ task }: { task: Task }) {
+  const error = useReading().journal.tasks.get(task.id)?.error;
+  if (!error) return null;
+  return (
+    <Card tone="failed" title={`${task.node} threw ${error.name}`} facts={error.code}>
+      <Text text={error.message} code />
+    </Card>
+  );
+}
+
+function ModelCard({ effect }: { effect: Effect }) {
+  const { scene, go } = useReading();
+  const reply = effect.result as AIMessage | undefined;
+  const { input_tokens = 0, output_tokens = 0, cache_read_tokens } = reply?.usage ?? {};
+  const cached = cache_read_tokens ? ` (${brief(cache_read_tokens)} cached)` : "";
+  return (
+    <Card
+      tone={toneOf(effect, "model")}
+      title={Object(effect.input.value).model || effect.entry.name}
+      facts={
+        <>
+          <Progress effect={effect} />
+          {reply?.usage && <span>{`${brief(input_tokens)} in${cached}, ${brief(output_tokens)} out`}</span>}
+        </>
+      }
+      action={
+        <>
+          <Button look="quiet" onClick={() => go(scene, "Request")}>
+            Request
+          </Button>
+          {reply && <ForkReply reply={reply} />}
+        </>
+      }
+    >
+      {reply && <Reply reply={reply} lines={24} open />}
+      {effect.error && <Text text={effect.error.message} code />}
+    </Card>
+  );
+}
+
+function ToolCard({ effect }: { effect: Effect }) {
+  const { entry, input, result, error } = effect;
+  const message = (result as CallOutcome | undefined)?.message;
+  const called = useReading().scene.effects.filter((inner) => inner.head && inner.entry.within === entry.id);
+  const tone = called.length > 0 ? "subagent" : "tool";
+  return (
+    <Card
+      tone={message?.status === "error" ? "failed" : toneOf(effect, tone)}
+      icon={tone}
+      title={entry.name}
+      facts={<Progress effect={called[0] ?? effect} />}
+      action={message && <ForkResult message={message} />}
+    >
+      <Arguments name={entry.name} args={input.value} />
+      {called.map((call) => (
+        <Subagent key={call.entry.id} call={call} />
+      ))}
+      {(message || error) && (
+        <div class="result">
+          <ContentView content={message?.content || error?.message || "(no output)"} code />
+        </div>
+      )}
+    </Card>
+  );
+}
+
+function SubgraphCard({ effect }: { effect: Effect }) {
+  return (
+    <Card tone="subagent" title={effect.entry.name} facts={<Progress effect={effect} />}>
+      <Subagent call={effect} />
+    </Card>
+  );
+}
+
+function Subagent({ call }: { call: Effect }) {
+  const { scene, go } = useReading();
+  const lane = scene.children.find((child) => child.call === call);
+  if (!lane) return null;
+  return (
+    <button type="button" class="enter" title={briefOf(lane)} onClick={() => go(lane.scenes[0])}>
+      <Icon name="subagent" />
+      <b>Open {visible(nameOf(lane))}</b>
+      <span class="hint">{count(lane.scenes.length, "step")}</span>
+      <Icon name="right" />
+    </button>
+  );
+}
+
+/** A `task()`, or a read that a feature made. */
+function OtherCard({ effect }: { effect: Effect }) {
+  const { entry, input, result, error } = effect;
+  const summary = (
+    <>
+      <span class="hint">recorded {visible(entry.kind)}</span>
+      <b>{visible(entry.name)}</b>
+      <span class="facts">
+        <Progress effect={effect} />
+      </span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>{() => <Value value={{ input: input.value, ...(error ? { error } : { result }) }} />}</Fold>
+  );
+}
+
+const toneOf = ({ status }: Effect, usual: IconName): IconName =>
+  status === "failed" ? "failed" : status === "superseded" ? "node" : usual;
+
+const STATUS_WORDS = { running: "not finished", open: "stopped", failed: "failed", superseded: "retried", done: "" };
+
+function Progress({ effect }: { effect: Effect }) {
+  const { scene, clock, running } = useReading();
+  const { status } = effect;
+  const timed = scene.children.find(({ call }) => call === effect) ?? (effect.ms === undefined ? undefined : effect);
+  return (
+    <>
+      {status !== "done" && <span>{status === "running" && running ? "running…" : STATUS_WORDS[status]}</span>}
+      {timed && <span>{duration(clock.duration(timed))}</span>}
+    </>
+  );
+}
