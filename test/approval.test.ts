@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { Command, createDeepAgent, humanInTheLoopMiddleware, MemorySaver, SqliteSaver, tool } from "glassgraph";
-import { describe, expect, test } from "vitest";
+import { strictServer } from "glassgraph/testing";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { cast, contents, results, task, texts, write } from "./delegation.js";
-import { tempDir, thread } from "./support.js";
+import { calls, tempDir, thread } from "./support.js";
 
 const send = (to) => ["send", { to }];
 const decide = (...decisions) => new Command({ resume: { decisions } });
@@ -184,3 +185,24 @@ describe("inside subagents", () => {
     expect((await start()).__interrupt__[0].value.reviewConfigs[0].allowedDecisions).toEqual(["reject"]);
   });
 });
+
+test.each(["anthropic", "responses", "chat"])(
+  "after an edit, a rejection and an abandoned pause, %s accepts the history",
+  async (protocol) => {
+    const thought = (...made) => ({ reasoning: "Let me see.", ...calls(...made) });
+    const server = await strictServer(protocol, [
+      thought(send("draft"), ["free"], send("b")),
+      thought(send("c")),
+      "ok",
+    ]);
+    onTestFinished(server.close);
+    const { agent, start } = setUp({}, { model: server.model() });
+    await start();
+    await agent.invoke(
+      decide({ type: "edit", editedAction: { name: "send", args: { to: "final" } } }, { type: "reject" }),
+      thread(),
+    );
+    expect((await agent.invoke({ messages: "never mind" }, thread())).messages.at(-1).content).toBe("ok");
+    expect(JSON.stringify(server.requests.at(-1).body)).not.toContain("draft");
+  },
+);

@@ -120,6 +120,8 @@ describe("as a file", () => {
     ["generalPurposeSubagent:\n\tenabled: false", /Tabs.*line 2/],
     ["excludedTools: [a]\nexcludedTools: [b]", /unique.*line 2/],
     ["generalPurposeSubagent:\n  enabled: no", /true or false/],
+    ['excludedTools: ["send, pay"]', /"send, pay", but/],
+    ["```yaml\nexcludedTools: []\n```", /line 1.*```yaml/],
     ["- grep", /map of fields/],
     ["extraMiddleware: []", /is code/],
   ])("one that is unclear is refused with its cause: %#", (text, cause) => {

@@ -79,3 +79,27 @@ test("a history given as input with an unanswered call is mended without a check
   const result = await createDeepAgent({ model: cast({}) }).invoke({ messages });
   expect(roles(result)).toBe("user assistant tool user assistant");
 });
+
+test("after an abort inside subagents, a null input goes on in them and repeats nothing", async () => {
+  const stop = new AbortController();
+  let paid = 0;
+  const hang = () => (stop.signal.aborted ? "b done" : new Promise(() => setTimeout(() => stop.abort(), 20)));
+  const model = cast({
+    go: [[task("a"), task("b")]],
+    a: [[write("/a", "1")], "a done"],
+    b: [[["pay"], write("/b", "2")], hang],
+  });
+  const agent = createDeepAgent({
+    model,
+    tools: [tool(() => ++paid, { name: "pay" })],
+    checkpointer: new MemorySaver(),
+  });
+  await expect(agent.invoke({ messages: "go" }, { ...thread(), signal: stop.signal })).rejects.toThrow();
+  const result = await agent.invoke(null, thread());
+  expect([texts(result), contents(result), paid, model.calls]).toEqual([
+    ["a done", "b done"],
+    { "/a": "1", "/b": "2" },
+    1,
+    7,
+  ]);
+});

@@ -48,7 +48,7 @@ export function needsApproval(...interruptOn: readonly InterruptOn[]): (state: M
 export function approveNode(toolkit: Toolkit, ...interruptOn: readonly InterruptOn[]) {
   const gates = gatesOf(...interruptOn);
   const tools = toolsByName(toolkit);
-  return async function approve(state: MessagesState, config: NodeConfig): Promise<{ messages?: Message[] }> {
+  return async function approve(state: MessagesState, config: NodeConfig<never>): Promise<{ messages?: Message[] }> {
     const calls = openCalls(state.messages).filter(
       ({ name, invalid }) => gates.has(name) && tools.has(name) && !invalid,
     );
@@ -61,7 +61,12 @@ export function approveNode(toolkit: Toolkit, ...interruptOn: readonly Interrupt
   };
 }
 
-async function propose(call: ToolCall, gates: Gates, given: MessagesState, runtime: NodeConfig): Promise<Proposal[]> {
+async function propose(
+  call: ToolCall,
+  gates: Gates,
+  given: MessagesState,
+  runtime: NodeConfig<never>,
+): Promise<Proposal[]> {
   const state = { ...given };
   const rules = [];
   for (const rule of gates.get(call.name) ?? []) {

@@ -8,9 +8,9 @@ export interface ApprovalRule {
   /** Default: all four. */
   allowedDecisions?: readonly DecisionType[];
   /** What the reviewer is told. */
-  description?: string | ((toolCall: ToolCall, state: State, runtime: NodeConfig) => string | Promise<string>);
+  description?: string | ((toolCall: ToolCall, state: State, runtime: NodeConfig<never>) => string | Promise<string>);
   /** Asks only about the calls for which this holds. Its answer is recorded, so a resume cannot change it. */
-  when?(request: { toolCall: ToolCall; state: State; runtime: NodeConfig }): boolean | Promise<boolean>;
+  when?(request: { toolCall: ToolCall; state: State; runtime: NodeConfig<never> }): boolean | Promise<boolean>;
 }
 
 /** The tools that need a person's decision, by name. */

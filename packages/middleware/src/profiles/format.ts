@@ -28,11 +28,14 @@ export function serializeProfile(profile: HarnessProfile, format?: "yaml" | "jso
 
 function parseText(text: string): unknown {
   if (/[\0\uFFFD]/.test(text)) throw new InvalidOptionError("The harness profile is not UTF-8 text. Save it as UTF-8.");
+  const lines = text.split(/\r\n?|\n/);
   try {
     // JSON is YAML too.
-    return yaml().parse(text.replace(/\r\n?/g, "\n"), { logLevel: "error" }) ?? {};
+    return yaml().parse(lines.join("\n"), { logLevel: "error" }) ?? {};
   } catch (cause) {
-    throw new InvalidOptionError(`The harness profile is not valid YAML or JSON: ${messageOf(cause)}`, { cause });
+    const [problem] = messageOf(cause).split("\n");
+    const line = JSON.stringify(lines[Object(cause).linePos?.[0].line - 1]?.slice(0, 80)) ?? "";
+    throw new InvalidOptionError(`The harness profile is not valid YAML or JSON: ${problem} ${line}`, { cause });
   }
 }
 

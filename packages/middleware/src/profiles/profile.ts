@@ -60,6 +60,12 @@ export function createHarnessProfile(options: HarnessProfile = {}): HarnessProfi
   if (required) {
     throw new InvalidOptionError(`A profile cannot exclude "${required}". To hide a tool, list it in excludedTools.`);
   }
+  const tools = [...(profile.excludedTools ?? []), ...Object.keys(profile.toolDescriptionOverrides ?? {})];
+  const odd = tools.find((name) => !/^[\w-]+$/.test(name));
+  if (odd !== undefined)
+    throw new InvalidOptionError(
+      `A profile names the tool "${odd}", but a tool's name has only letters, digits, "_" and "-".`,
+    );
   const { generalPurposeSubagent: general } = profile;
   return Object.freeze(general ? { ...profile, generalPurposeSubagent: checkGeneralPurpose(general) } : profile);
 }
