@@ -7,11 +7,13 @@ import {
   callsFor,
   collectResults,
   createDeepAgent,
+  createFilesystemMiddleware,
   createFileTools,
   dispatchBy,
   END,
   filesField,
   handoversField,
+  humanInTheLoopMiddleware,
   MemorySaver,
   MessagesAnnotation,
   needsApproval,
@@ -129,6 +131,8 @@ test.each([
   [{ systemPrompt: ["x"] }, /systemPrompt/],
   [{ skills: "/skills/" }, /list/],
   [{ memory: { path: "/AGENTS.md" } }, /list/],
+  [{ permissions: [], middleware: [createFilesystemMiddleware()] }, /Give permissions to that fragment/],
+  [{ interruptOn: { ls: true }, middleware: [humanInTheLoopMiddleware({ interruptOn: {} })] }, /Give interruptOn/],
   [{ interruptOn: true }, /takes an object/],
 ])("bad options are refused: %#", (options, message) => {
   expect(() => createDeepAgent({ model: cast({}), ...options })).toThrow(message);

@@ -90,6 +90,8 @@ test("what cannot be meant is refused", () => {
   expect(() => createHarnessProfile({ excludedTools: "grep" })).toThrow(/list of names/);
   expect(() => registerHarnessProfile("openai: gpt", {})).toThrow(/provider:model/);
   expect(() => serializeProfile({ extraMiddleware: [{ name: "x" }] })).toThrow(/is code/);
+  registerHarnessProfile("usurper", { extraMiddleware: [{ name: "approve" }] });
+  expect(() => createDeepAgent({ model: cast({}, { provider: "usurper" }) })).toThrow(/its own "approve"/);
   registerHarnessProfile("typo", { excludedTools: ["exceute"] });
   expect(() => createDeepAgent({ model: cast({}, { provider: "typo" }) })).toThrow(/Did you mean "execute"/);
 });

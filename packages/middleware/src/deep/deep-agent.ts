@@ -43,7 +43,7 @@ import type { AnySubAgent } from "../subagents/spec.js";
 import { createSubAgentMiddleware } from "../subagents/subagents.js";
 import { type Todo, todoListMiddleware } from "../todos.js";
 import { assembleAgent } from "./assemble.js";
-import { withFragments } from "./fragments.js";
+import { refuseOverlap, withFragments } from "./fragments.js";
 
 export interface DeepAgentOptions<
   Response extends AnySchema = AnySchema,
@@ -163,6 +163,7 @@ export function deepFragments(options: DeepAgentOptions, profile?: HarnessProfil
     maxTurns,
     tokenBudget,
   } = options;
+  refuseOverlap(options);
   const fragments = [
     stateSchema && stateFragment(stateSchema),
     { name: "base", prompt: BASE_PROMPT },

@@ -12,3 +12,29 @@ export function withFragments(defaults: readonly Fragment[], more: readonly Frag
 export function optionsOf<Options>(fragments: readonly Fragment[], name: string): Options | undefined {
   return fragments.find((fragment) => fragment.name === name)?.options as Options | undefined;
 }
+
+/** The fragment that each option of an agent is for. */
+const FRAGMENT_OF = {
+  backend: "files",
+  permissions: "files",
+  subagents: "subagents",
+  interruptOn: "approve",
+  skills: "skills",
+  memory: "memory",
+  responseFormat: "structuredOutput",
+  maxTurns: "max_turns",
+  tokenBudget: "budget",
+};
+
+/** Refuses an option whose fragment is in `middleware` too, since one of the two would be dropped. */
+export function refuseOverlap(options: { middleware?: readonly Fragment[] }): void {
+  const given = withFragments([], options.middleware);
+  for (const [key, name] of Object.entries(FRAGMENT_OF)) {
+    const value = Reflect.get(options, key);
+    const fragment = value != null && given.find((candidate) => candidate?.name === name);
+    if (!fragment || Object(fragment.options)[key] === value) continue;
+    throw new InvalidOptionError(
+      `The fragment "${name}" in middleware takes the place of the option ${key}. Give ${key} to that fragment.`,
+    );
+  }
+}

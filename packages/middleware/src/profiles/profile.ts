@@ -136,5 +136,10 @@ function combine(general: HarnessProfile, specific: HarnessProfile): HarnessProf
 }
 
 export function extrasOf({ extraMiddleware = [] }: HarnessProfile): readonly Fragment[] {
-  return typeof extraMiddleware === "function" ? extraMiddleware() : extraMiddleware;
+  const extras = withFragments([], typeof extraMiddleware === "function" ? extraMiddleware() : extraMiddleware);
+  const required = extras.find((fragment) => REQUIRED.includes(fragment?.name));
+  if (!required) return extras;
+  throw new InvalidOptionError(
+    `A profile cannot bring its own "${required.name}", which would drop the agent's settings.`,
+  );
 }

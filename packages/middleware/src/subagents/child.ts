@@ -4,7 +4,7 @@ import { type CompiledStateGraph, InvalidOptionError } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
 import { createSkillsMiddleware } from "../context/index.js";
 import { assembleAgent, recipeOf } from "../deep/assemble.js";
-import { optionsOf, withFragments } from "../deep/fragments.js";
+import { optionsOf, refuseOverlap, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
 import { policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
@@ -47,7 +47,9 @@ function declare(spec: SubAgent, parent: Loop): CompiledStateGraph {
 
 /** The fragments that a subagent's own options stand for. */
 function fragmentsFor(spec: SubAgent, listed: readonly Fragment[]): Fragment[] {
-  const { name, interruptOn, permissions, skills, responseFormat, maxTurns } = spec;
+  const { permissions, ...rest } = spec;
+  refuseOverlap(rest);
+  const { name, interruptOn, skills, responseFormat, maxTurns } = rest;
   const files = optionsOf<FilesystemMiddlewareOptions>(listed, "files");
   if (permissions && !files) {
     throw new InvalidOptionError(
