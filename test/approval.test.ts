@@ -1,5 +1,13 @@
 import { join } from "node:path";
-import { Command, createDeepAgent, humanInTheLoopMiddleware, MemorySaver, SqliteSaver, tool } from "glassgraph";
+import {
+  Command,
+  createBareAgent,
+  createDeepAgent,
+  humanInTheLoopMiddleware,
+  MemorySaver,
+  SqliteSaver,
+  tool,
+} from "glassgraph";
 import { strictServer } from "glassgraph/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
@@ -169,6 +177,7 @@ describe("inside subagents", () => {
     { interruptOn: { send: { when: () => false } } },
     { middleware: [humanInTheLoopMiddleware({ interruptOn: {} })] },
     { runnable: createDeepAgent({ model: cast(scripts), tools: [ownSend] }) },
+    { runnable: createBareAgent({ model: cast(scripts), tools: [ownSend] }) },
   ])("the parent's gate cannot be lifted: %#", async (spec) => {
     const { start } = setUp(scripts, { subagents: [{ name: "s", description: "S", ...spec }] });
     expect((await start()).__interrupt__[0].value.actionRequests).toMatchObject([{ name: "send", agent: "s" }]);
