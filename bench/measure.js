@@ -1,0 +1,18 @@
+// Times one workload on one side, once: node measure.js SIDE WORKLOAD SIZE [FILE]
+import { statSync } from "node:fs";
+import * as workloads from "./workloads.js";
+
+const [name, workload, size, file] = process.argv.slice(2);
+const side = await import(`./sides/${name}.js`);
+const database = file && side.openSqlite(file);
+const { graph, run, check } = workloads[workload](side, Number(size), database?.checkpointer);
+// Both sides open the file and make their tables before the clock starts.
+if (database) await graph.getState({ configurable: { thread_id: "none" } });
+
+const start = performance.now();
+const result = await run();
+const ms = performance.now() - start;
+const rss = process.resourceUsage().maxRSS * 1024;
+check(result);
+await database?.close();
+console.log(JSON.stringify({ ms, rss, bytes: file && statSync(file).size }));

@@ -1,0 +1,12 @@
+import * as glassgraph from "../../dist/index.js";
+import { scriptedModel } from "../../dist/testing/index.js";
+
+export const engine = glassgraph;
+export const { createDeepAgent, createReactAgent, tool } = glassgraph;
+
+export const model = (script) => scriptedModel(({ messages }) => script(messages.length));
+
+export function openSqlite(file) {
+  const checkpointer = new glassgraph.SqliteSaver(file);
+  return { checkpointer, close: () => checkpointer.close() };
+}
