@@ -1,11 +1,11 @@
 // Times one workload on one side, once: node measure.js SIDE WORKLOAD SIZE [FILE]
 import { statSync } from "node:fs";
-import * as workloads from "./workloads.js";
 
 const [name, workload, size, file] = process.argv.slice(2);
+const { [workload]: prepare } = await import("./workloads.js");
 const side = await import(`./sides/${name}.js`);
 const database = file && side.openSqlite(file);
-const { graph, run, check } = workloads[workload](side, Number(size), database?.checkpointer);
+const { graph, run, check } = prepare(side, Number(size), database?.checkpointer);
 // Both sides open the file and make their tables before the clock starts.
 if (database) await graph.getState({ configurable: { thread_id: "none" } });
 

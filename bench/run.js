@@ -14,17 +14,44 @@ const ROWS = [
   { name: "1,000 Sends in one step, SQLite", work: ["sends", 1000], sqlite: true, goals: { ms: 10 } },
   { name: "ReAct, 200 turns, no saver", work: ["react", 200], goals: { ms: 15 } },
   { name: "ReAct, 200 turns, SQLite", work: ["react", 200], sqlite: true, goals: { ms: 15, bytes: 100 } },
-  { name: "ReAct, 200 turns, SQLite, against MessagesDeltaValue", work: ["react", 200], sqlite: true, peer: "langgraph-delta", goals: { ms: 4, bytes: 2.4 } },
+  {
+    name: "ReAct, 200 turns, SQLite, against MessagesDeltaValue",
+    work: ["react", 200],
+    sqlite: true,
+    peer: "langgraph-delta",
+    goals: { ms: 4, bytes: 2.4 },
+  },
   { name: "Deep agent writing 200 files, SQLite", work: ["deep", 200], sqlite: true, goals: { ms: 20, bytes: 120 } },
-  { name: "Every snapshot of 200 turns, from a reopened file", work: ["history", 200], first: ["react", 200], sqlite: true, goals: { ms: 50 } },
-  { name: "200 deep-agent threads of 5 turns at once, SQLite", work: ["threads", 200], sqlite: true, goals: { ms: 10, rss: 2 } },
+  {
+    name: "Every snapshot of 200 turns, from a reopened file",
+    work: ["history", 200],
+    first: ["react", 200],
+    sqlite: true,
+    goals: { ms: 50 },
+  },
+  {
+    name: "200 deep-agent threads of 5 turns at once, SQLite",
+    work: ["threads", 200],
+    sqlite: true,
+    goals: { ms: 10, rss: 2 },
+  },
   { name: "ReAct, 2,000 turns, no saver, against pi-agent-core", work: ["react", 2000], peer: "pi", goals: { ms: 2 } },
   { name: "ReAct, 200 turns, no saver, against ai", work: ["react", 200], peer: "ai", goals: { ms: 8 } },
-  { name: "ReAct on SQLite: ours at 200 turns, and at 2,000 as the peer", work: ["react", 200], sqlite: true, peer: "glassgraph", peerWork: ["react", 2000], limits: { ms: 12, bytes: 11 } },
+  {
+    name: "ReAct on SQLite: ours at 200 turns, and at 2,000 as the peer",
+    work: ["react", 200],
+    sqlite: true,
+    peer: "glassgraph",
+    peerWork: ["react", 2000],
+    limits: { ms: 12, bytes: 11 },
+  },
 ];
 
 const UNITS = { ms: ["time", "ms", 1], bytes: ["size", "MB", 1e6], rss: ["peak memory", "MB", 1e6] };
-const { values, positionals } = parseArgs({ options: { runs: { type: "string", default: "7" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { runs: { type: "string", default: "7" } },
+  allowPositionals: true,
+});
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}, medians of ${values.runs}\n`);
 console.log("| Workload | Measure | Glassgraph | Peer | Ratio | Goal |\n|---|---|--:|--:|--:|---|");

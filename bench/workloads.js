@@ -31,17 +31,29 @@ export function sends({ engine }, size, checkpointer) {
     .addNode("square", ({ n }) => ({ squares: [n * n] }))
     .addConditionalEdges(START, () => numbers.map((n) => new Send("square", { n })))
     .compile({ checkpointer });
-  const check = (result) => assert.deepEqual(result.squares, numbers.map((n) => n * n));
+  const check = (result) =>
+    assert.deepEqual(
+      result.squares,
+      numbers.map((n) => n * n),
+    );
   return { graph, run: () => graph.invoke({ squares: [] }, on("t")), check };
 }
 
 export function react({ createReactAgent, model, tool }, size, checkpointer) {
   const pages = randomTexts(size);
-  const read = tool(({ page }) => pages[page], { name: "read", description: "Read a page", schema: z.object({ page: z.number() }) });
+  const read = tool(({ page }) => pages[page], {
+    name: "read",
+    description: "Read a page",
+    schema: z.object({ page: z.number() }),
+  });
   const llm = model(turnsOf(size, (page) => ({ name: "read", args: { page } })));
   const graph = createReactAgent({ llm, tools: [read], checkpointer });
   const expected = ["Go", ...pages.flatMap((page) => ["", page]), "Done"];
-  const check = ({ messages }) => assert.deepEqual(messages.map(({ content }) => content), expected);
+  const check = ({ messages }) =>
+    assert.deepEqual(
+      messages.map(({ content }) => content),
+      expected,
+    );
   return { graph, run: () => graph.invoke(GO, on("t")), check };
 }
 
@@ -49,7 +61,11 @@ export function deep({ createDeepAgent, model }, size, checkpointer) {
   const texts = randomTexts(size);
   const write = (n) => ({ name: "write_file", args: { file_path: `/${n}.txt`, content: texts[n] } });
   const graph = createDeepAgent({ model: model(turnsOf(size, write)), checkpointer });
-  const check = ({ files }) => assert.deepEqual(texts.map((_, n) => files[`/${n}.txt`].content), texts);
+  const check = ({ files }) =>
+    assert.deepEqual(
+      texts.map((_, n) => files[`/${n}.txt`].content),
+      texts,
+    );
   return { graph, run: () => graph.invoke(GO, on("t")), check };
 }
 
@@ -67,5 +83,13 @@ export function history(side, size, checkpointer) {
     for await (const { values } of graph.getStateHistory(on("t"))) lengths.unshift(values.messages.length);
     return lengths;
   }
-  return { graph, run, check: (lengths) => assert.deepEqual(lengths, Array.from({ length: 2 * size + 3 }, (_, n) => n)) };
+  return {
+    graph,
+    run,
+    check: (lengths) =>
+      assert.deepEqual(
+        lengths,
+        Array.from({ length: 2 * size + 3 }, (_, n) => n),
+      ),
+  };
 }

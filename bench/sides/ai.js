@@ -9,7 +9,12 @@ export const model = (script) => ({
   supportedUrls: {},
   async doGenerate({ prompt }) {
     const reply = script(prompt.length);
-    const calls = reply.tool_calls?.map(({ id, name, args }) => ({ type: "tool-call", toolCallId: id, toolName: name, input: JSON.stringify(args) }));
+    const calls = reply.tool_calls?.map(({ id, name, args }) => ({
+      type: "tool-call",
+      toolCallId: id,
+      toolName: name,
+      input: JSON.stringify(args),
+    }));
     const finishReason = { unified: calls ? "tool-calls" : "stop" };
     return { content: calls ?? [{ type: "text", text: reply }], finishReason, usage, warnings: [] };
   },
@@ -19,7 +24,12 @@ export const tool = (execute, { name, description, schema }) => [name, { descrip
 
 export const createReactAgent = ({ llm, tools }) => ({
   async invoke({ messages }) {
-    const { steps } = await generateText({ model: llm, tools: Object.fromEntries(tools), messages, stopWhen: stepCountIs(1e6) });
+    const { steps } = await generateText({
+      model: llm,
+      tools: Object.fromEntries(tools),
+      messages,
+      stopWhen: stepCountIs(1e6),
+    });
     const said = steps.flatMap(({ text, toolResults }) => [text, ...toolResults.map(({ output }) => output)]);
     return { messages: [...messages, ...said.map((content) => ({ content }))] };
   },

@@ -6,7 +6,15 @@ import { InvalidGraphError } from "./errors.js";
 import { checkOptions } from "./names.js";
 import { checkRetryPolicy, type RetryPolicy } from "./run/retry.js";
 import { isSchema } from "./schema.js";
-import { type Action, checkTopology, type Place, placeOf, type Topology, type Wiring } from "./topology.js";
+import {
+  type Action,
+  checkTopology,
+  onwardRoutes,
+  type Place,
+  placeOf,
+  type Topology,
+  type Wiring,
+} from "./topology.js";
 
 export interface NodeOptions {
   /** The nodes that this node's `Command`s may go to. */
@@ -175,6 +183,7 @@ export class StateGraph<
       outputKeys: output && Object.keys(specOf(output)),
       contextSchema: isSchema(contextSchema) ? contextSchema : undefined,
       places,
+      onward: onwardRoutes(places),
     };
     checkTopology(topology);
     return new CompiledStateGraph(this, topology, options);

@@ -44,5 +44,5 @@ export { type Span, setTracer, type Tracer } from "./trace.js";
 export { decode as decodeValue, encode as encodeValue } from "./values/codec.js";
 export { equal, firstDifference } from "./values/compare.js";
 export { appendItems, type Lineage, lineageOf, mergeEntries, sharedPrefix } from "./values/grow.js";
-export { isRecord } from "./values/path.js";
+export { changed, isRecord } from "./values/path.js";
 export { seal, VALUE_LIMITS } from "./values/seal.js";

@@ -3,7 +3,8 @@ import { END, Send, START } from "./control.js";
 import { InvalidGraphError } from "./errors.js";
 import { suggest } from "./names.js";
 import type { Values } from "./state.js";
-import { holds, type Place, placeOf, type Router, type Topology } from "./topology.js";
+import { holds, type Insertion, type Place, placeOf, type Router, type Topology } from "./topology.js";
+import { changed } from "./values/path.js";
 import { seal } from "./values/seal.js";
 
 /** A request to go to a node. All of it is plain data, so a checkpoint can keep it. */
@@ -40,9 +41,9 @@ export interface View {
 
 /** Turns the routes out of one step, and those still waiting, into the next step. It changes nothing. */
 export function planStep(graph: Topology, routes: readonly Route[], view: View): Agenda {
-  const nodes = new Map<string, Route>();
+  const nodes: Route[] = [];
   const sends: Route[] = [];
-  const crossed = new Set<string>();
+  const crossed: Place[] = [];
   const { ready, waiting } = passJoins(routes);
   let deferred: Route[] = [];
 
@@ -52,20 +53,21 @@ export function planStep(graph: Topology, routes: readonly Route[], view: View):
     const detour = detourBefore(place, route, view);
     if (detour) arrive(detour);
     else if (route.send) sends.push(route);
-    else if (place.action) nodes.set(place.name, merge(nodes.get(place.name), route));
-    else if (!crossed.has(place.name)) {
-      crossed.add(place.name);
+    else if (place.action) schedule(nodes, route);
+    else if (!crossed.includes(place)) {
+      crossed.push(place);
       for (const onward of crossJunction(graph, place, route, view)) arrive(onward);
     }
   };
 
   ready.forEach(arrive);
-  while (nodes.size + sends.length === 0 && deferred.length > 0) {
+  while (nodes.length + sends.length === 0 && deferred.length > 0) {
     const released = deferred;
     deferred = [];
-    for (const route of released) arrive({ ...route, passed: 0 });
+    for (const route of released) arrive(changed(route, { passed: 0 }));
   }
-  const next = [...nodes.values()].sort((a, b) => (a.node < b.node ? -1 : 1)).concat(sends);
+  if (nodes.length > 1) nodes.sort((a, b) => (a.node < b.node ? -1 : 1));
+  const next = sends.length > 0 ? nodes.concat(sends) : nodes;
   return { next, waiting: next.length > 0 ? waiting.concat(deferred) : [] };
 }
 
@@ -92,50 +94,69 @@ function detourBefore(place: Place, route: Route, view: View): Route | undefined
   for (let index = route.passed ?? 0; index < place.before.length; index++) {
     const insertion = place.before[index];
     if (!insertion || !holds(insertion, view.values, view.mail ?? false)) continue;
-    const detour: Route = { node: insertion.node, held: [{ ...route, passed: index + 1 }] };
-    return route.chosenBy ? { ...detour, chosenBy: route.chosenBy } : detour;
+    return routeTo(insertion.node, route.chosenBy, [changed(route, { passed: index + 1 })]);
   }
   return undefined;
 }
 
 /** A node runs once however many routes arrive, and then all that they held goes on. */
-function merge(first: Route | undefined, second: Route): Route {
-  if (!first) return second;
-  const merged: Route = { node: first.node };
-  if (first.held || second.held) merged.held = [...(first.held ?? []), ...(second.held ?? [])];
-  if (first.chosenBy && first.chosenBy === second.chosenBy) merged.chosenBy = first.chosenBy;
-  return merged;
+function schedule(nodes: Route[], second: Route): void {
+  const index = nodes.findIndex(({ node }) => node === second.node);
+  const first = index >= 0 && nodes[index];
+  if (!first) return void nodes.push(second);
+  const held = (first.held || second.held) && [...(first.held ?? []), ...(second.held ?? [])];
+  nodes[index] = routeTo(first.node, first.chosenBy === second.chosenBy ? first.chosenBy : undefined, held);
 }
 
 function crossJunction(graph: Topology, place: Place, { chosenBy }: Route, view: View): Route[] {
-  const onward = leave(graph, { node: place.name }, view).flatMap((routes) => {
-    if (Array.isArray(routes)) return routes;
-    routes.catch(() => {});
-    throw new InvalidGraphError(`The router of the junction "${place.name}" must not be async.`);
-  });
-  return onward.map(({ chosenBy: _, ...route }) => (chosenBy ? { ...route, chosenBy } : route));
+  const onward = leave(graph, { node: place.name }, view, chosenBy);
+  if (Array.isArray(onward)) return onward;
+  onward.catch(() => {});
+  throw new InvalidGraphError(`The router of the junction "${place.name}" must not be async.`);
 }
 
-/** The routes out of a node that has run: its edges, its routers' answers, and all that it held. */
-export function leave(graph: Topology, from: Route, view: View): (Route[] | Promise<Route[]>)[] {
+/** Routes, or a promise of them where a router is async. */
+type Answer = Route[] | Promise<Route[]>;
+
+/**
+ * The routes out of a node that has run: its edges, its routers' answers, and all that it held.
+ * Those out of a junction count as the choice of `chooser`, whose router led there.
+ */
+export function leave(graph: Topology, from: Route, view: View, chooser?: string): Answer {
   const place = placeOf(graph, from.node);
   const { held = [], leaving = 0 } = from;
-  const index = place.after.findIndex((insertion, i) => i >= leaving && holds(insertion, view.values, false));
-  const inserted = place.after[index];
-  if (inserted) return [[{ node: inserted.node, held: [{ node: place.name, leaving: index + 1, held }] }]];
-  return [
-    place.edges.map(({ to, join }) => (join ? { node: to, join: { of: join, from: place.name } } : { node: to })),
-    ...place.routers.map((router) => ask(graph, place.name, router, view)),
-    ...held.flatMap((route) => (route.leaving === undefined ? [[route]] : leave(graph, route, view))),
-  ];
+  for (let index = leaving; index < place.after.length; index++) {
+    const insertion = place.after[index] as Insertion;
+    if (!holds(insertion, view.values, false)) continue;
+    return [routeTo(insertion.node, chooser, [{ node: place.name, leaving: index + 1, held }])];
+  }
+  let routes: Answer = place.edges.map(({ to, join }) =>
+    join ? { node: to, join: { of: join, from: place.name } } : routeTo(to, chooser),
+  );
+  for (const router of place.routers) routes = both(routes, ask(graph, place, router, view, chooser));
+  for (const route of held) routes = both(routes, route.leaving === undefined ? [route] : leave(graph, route, view));
+  return routes;
 }
 
-export function ask(graph: Topology, source: string, router: Router, view: View): Route[] | Promise<Route[]> {
+function both(first: Answer, second: Answer): Answer {
+  if (Array.isArray(first) && Array.isArray(second)) return first.length > 0 ? first.concat(second) : second;
+  return Promise.all([first, second]).then((parts) => parts.flat());
+}
+
+function routeTo(node: string, chosenBy?: string, held?: Route[]): Route {
+  const route: Route = { node };
+  if (held) route.held = held;
+  if (chosenBy) route.chosenBy = chosenBy;
+  return route;
+}
+
+export function ask(graph: Topology, { name, action }: Place, router: Router, view: View, chooser?: string): Answer {
+  const chosenBy = action || name === START ? name : chooser;
   const toRoutes = (answer: unknown) =>
     (Array.isArray(answer) ? answer : [answer]).map((choice) => {
-      const target = choice instanceof Send ? choice : followPath(source, router, String(choice));
-      const route = toRoute(graph, target, source, view.storable);
-      route.chosenBy = source;
+      const target = choice instanceof Send ? choice : followPath(name, router, String(choice));
+      const route = toRoute(graph, target, name, view.storable);
+      if (chosenBy) route.chosenBy = chosenBy;
       return route;
     });
   const answer = router.route(view.values as never, view.config);
@@ -157,15 +178,4 @@ export function toRoute(graph: Topology, target: string | Send, source: string, 
     throw new InvalidGraphError(`"${source}" routed to "${name}", which is not a node that can run.`);
   }
   return target instanceof Send ? { node: name, send: { args: seal(target.args, "args", storable) } } : { node: name };
-}
-
-/** Where an inserted node leads when it was reached directly: on to the place it was inserted at. */
-export function onwardFrom(graph: Topology, node: string): Route[] {
-  for (const place of graph.places.values()) {
-    const before = place.before.findIndex((insertion) => insertion.node === node);
-    if (before >= 0) return [{ node: place.name, passed: before + 1 }];
-    const after = place.after.findIndex((insertion) => insertion.node === node);
-    if (after >= 0) return [{ node: place.name, leaving: after + 1 }];
-  }
-  return [];
 }

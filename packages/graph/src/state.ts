@@ -51,7 +51,8 @@ export function applyWrites(
   tasks: readonly { node: string; writes: readonly Write[] }[],
 ): Values {
   if (tasks.length > 1) refuseConflicts(fields, tasks);
-  const next: Dict = { ...values };
+  const next: Dict = {};
+  for (const key in values) next[key] = values[key];
   for (const { writes } of tasks) {
     for (const { key, value, overwrite } of writes) {
       const field = fields.get(key);
@@ -63,7 +64,7 @@ export function applyWrites(
       }
     }
   }
-  for (const key of Object.keys(next)) {
+  for (const key in next) {
     if (next[key] !== values[key]) next[key] = seal(next[key], key, storable);
   }
   return adopt(next);

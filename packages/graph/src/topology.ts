@@ -4,6 +4,7 @@ import type { NodeConfig } from "./config.js";
 import { END, START } from "./control.js";
 import { InvalidGraphError } from "./errors.js";
 import { suggest } from "./names.js";
+import type { Route } from "./plan.js";
 import type { RetryPolicy } from "./run/retry.js";
 import type { Schema } from "./schema.js";
 import type { Values } from "./state.js";
@@ -18,6 +19,8 @@ export interface Topology {
   readonly contextSchema?: Schema;
   /** Nodes and junctions, with `START` and `END`. */
   readonly places: ReadonlyMap<string, Place>;
+  /** Where each inserted node leads when it was reached directly: on to the place it was inserted at. */
+  readonly onward: ReadonlyMap<string, Route[]>;
 }
 
 export interface Place extends Wiring {
@@ -71,6 +74,14 @@ export function placeOf({ places }: Pick<Topology, "places">, name: string, usag
   if (place) return place;
   const known = [...places.keys()].filter((key) => key !== START);
   throw new InvalidGraphError(`${usage} the unknown node "${name}". ${suggest(String(name), known)}`);
+}
+
+export function onwardRoutes(places: Topology["places"]): Topology["onward"] {
+  const routes = [...places.values()].flatMap(({ name, before, after }): [string, Route[]][] => [
+    ...before.map(({ node }, index): [string, Route[]] => [node, [{ node: name, passed: index + 1 }]]),
+    ...after.map(({ node }, index): [string, Route[]] => [node, [{ node: name, leaving: index + 1 }]]),
+  ]);
+  return new Map(routes.reverse());
 }
 
 /** Refuses a graph that names a node it lacks, or has a node that nothing leads to. */

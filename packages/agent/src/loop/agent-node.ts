@@ -1,4 +1,4 @@
-import { Command, currentTask, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
+import { Command, changed, currentTask, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
 import type { Message, MessageLike, Usage } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
 import { type ChatModel, callModel, splitSystem } from "../models/model.js";
@@ -35,6 +35,7 @@ export interface AgentNodeOptions {
 
 /** The node that shows the model the conversation and appends its reply. */
 export function agentNode({ model, tools = [], system = "", onOverflow, answerTool, pauses }: AgentNodeOptions) {
+  let offer: Awaited<ReturnType<typeof describeTools>> | undefined;
   return async function agent(start: AgentState, config: NodeConfig) {
     if (pauses && !currentTask()?.durable) {
       throw new InvalidOptionError(
@@ -49,8 +50,9 @@ export function agentNode({ model, tools = [], system = "", onOverflow, answerTo
     const prompt = typeof system === "string" ? system : await system(state, config);
     const shown = typeof prompt === "string" ? splitSystem(viewOf(state), prompt) : splitSystem(toMessages(prompt));
     if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
+    offer ??= await describeTools(tools);
     try {
-      const written = await callModel(model, { ...shown, ...(await describeTools(tools)) });
+      const written = await callModel(model, changed(shown, offer));
       const reply = answerTool ? asAnswer(written, answerTool) : written;
       const update: { messages: Message; usage?: Usage; modelRequests?: number } = { messages: reply };
       if (state.usage && reply.usage) update.usage = reply.usage;

@@ -1,4 +1,4 @@
-import { InvalidUpdateError, isRecord, suggest } from "glassgraph/graph";
+import { changed, InvalidUpdateError, isRecord, suggest } from "glassgraph/graph";
 
 export type ContentBlock =
   | { type: "text"; text: string }
@@ -91,6 +91,18 @@ export function toMessage(like: MessageLike): Message {
   if (!isRecord(like))
     throw new InvalidUpdateError("A message is a string, a [role, content] pair, or an object with role and content.");
   const given: Record<string, unknown> = like;
+  return isWhole(given) ? given : completed(given);
+}
+
+/** Spots the usual kind of whole message quickly. `completed` knows the others. */
+function isWhole(given: Record<string, unknown>): given is Message & typeof given {
+  const { id, role, content } = given;
+  if (typeof id !== "string" || typeof content !== "string") return false;
+  if (role === "tool") return typeof given.tool_call_id === "string" && given.status != null;
+  return role === "assistant" ? areWholeCalls(given.tool_calls) : role === "user" || role === "system";
+}
+
+function completed(given: Record<string, unknown>): Message {
   const named = given.role ?? given.type;
   const role = ROLES.get(named);
   if (!role)
@@ -108,8 +120,8 @@ export function toMessage(like: MessageLike): Message {
   if (role === "assistant") filled.tool_calls = toToolCalls(given.tool_calls);
   if (role === "tool") filled.status = given.status ?? "success";
   if (Object.keys(filled).every((key) => filled[key] === given[key])) return given as Message & typeof given;
-  const { type: _, ...rest } = given;
-  return Object.assign({ ...filled }, rest, filled) as Message & typeof filled;
+  for (const key of Object.keys(given)) if (!(key in filled) && key !== "type") filled[key] = given[key];
+  return filled as Message & typeof filled;
 }
 
 function toContent(role: Message["role"], content: unknown): Content {
@@ -144,18 +156,24 @@ function toBlock(block: unknown): ContentBlock {
   return inline ? { type: "image", mimeType: inline[1], data: url.slice(inline[0].length) } : { type: "image", url };
 }
 
+function areWholeCalls(calls: unknown): calls is readonly ToolCall[] {
+  if (!Array.isArray(calls)) return false;
+  for (const call of calls) if (!call?.id || typeof call.name !== "string" || !isRecord(call.args)) return false;
+  return calls.length < 2 || new Set(calls.map(({ id }) => id)).size === calls.length;
+}
+
 function toToolCalls(calls: unknown): readonly ToolCall[] {
   if (calls == null) return [];
+  if (areWholeCalls(calls)) return calls;
   if (!Array.isArray(calls) || !calls.every((call) => typeof call?.name === "string" && isRecord(call.args ?? {}))) {
     throw new InvalidUpdateError("tool_calls must be a list of { id, name, args }, where args is an object.");
   }
   const seen = new Set<string>();
-  const whole = calls.map((call) => {
+  return calls.map((call) => {
     const id = call.id && !seen.has(call.id) ? call.id : newId("call");
     seen.add(id);
-    return id === call.id && call.args ? call : { ...call, id, args: call.args ?? {} };
+    return changed(call, { id, args: call.args ?? {} });
   });
-  return whole.every((call, index) => call === calls[index]) ? calls : whole;
 }
 
 /** The text of some content, without its images and files. */
@@ -172,7 +190,7 @@ type LooseCall = Partial<ToolCall> & Pick<ToolCall, "name">;
 /** `new` gives plain data, and `instanceof` looks at the role. */
 function messageClass<M extends Message, Given>(role: M["role"]): MessageClass<M, Given> {
   function build(given: Given) {
-    return toMessage(isRecord(given) ? { ...given, role } : { role, content: given });
+    return toMessage(isRecord(given) ? changed(given, { role }) : { role, content: given });
   }
   const hasRole = (value: unknown) => isRecord(value) && value.role === role;
   return Object.defineProperty(build, Symbol.hasInstance, { value: hasRole }) as typeof build & MessageClass<M, Given>;

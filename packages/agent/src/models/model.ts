@@ -1,4 +1,4 @@
-import { currentTask, effect } from "glassgraph/graph";
+import { changed, currentTask, effect } from "glassgraph/graph";
 import { type AIMessage, type Message, newId, type ToolCall, toMessage } from "../messages/message.js";
 import { indexOf, toMessages } from "../messages/reducer.js";
 
@@ -104,7 +104,9 @@ async function generate(model: ChatModel, request: ModelRequest, options: CallOp
     onDelta: shows || options.onDelta ? onDelta : undefined,
     onEvent: relays ? (event) => task?.emit("provider", { event, namespace: task.namespace }) : options.onEvent,
   });
-  const message = toMessage({ ...reply, id, role: "assistant" }) as AIMessage;
+  const message = toMessage(
+    changed<object, { id: string; role: string }>(reply, { id, role: "assistant" }),
+  ) as AIMessage;
   // The text has been shown already. What only the whole reply has, such as its calls, follows it.
   if (shows && shown) await task?.show(closingChunk(message));
   return message;

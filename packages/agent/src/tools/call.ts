@@ -9,7 +9,7 @@ import {
   Send,
   suggest,
 } from "glassgraph/graph";
-import { type Content, isContentBlock, type ToolCall, ToolMessage } from "../messages/message.js";
+import { type Content, isContentBlock, newId, type ToolCall, ToolMessage, toMessage } from "../messages/message.js";
 import { parseWith } from "./schema.js";
 import type { Tool, ToolRuntime } from "./tool.js";
 
@@ -170,7 +170,7 @@ export function resultOf(
   content: Content,
   status: ToolMessage["status"] = "success",
 ): ToolMessage {
-  return new ToolMessage({ content, tool_call_id: id, name, status });
+  return toMessage({ id: newId("msg"), role: "tool", content, status, tool_call_id: id, name }) as ToolMessage;
 }
 
 const LONGEST_ERROR = 4000;

@@ -34,7 +34,7 @@ export class ToolNode {
     const calls = only ? openCalls(state.messages).filter(only) : openCalls(state.messages);
     const outcomes = await (sequential || calls.length === 1 ? this.inTurn(calls, state) : this.together(calls, state));
     const messages = outcomes.map(({ message }) => message);
-    const commands = outcomes.flatMap((outcome) => commandOf(outcome) ?? []);
+    const commands = outcomes.map(commandOf).filter((command) => command !== undefined);
     return commands.length > 0 ? [new Command({ update: { messages } }), ...commands] : { messages };
   }
 

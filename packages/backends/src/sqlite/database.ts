@@ -138,7 +138,8 @@ export class Database {
     const connection = new Connection(this.path, { readonly: readOnly, timeout: BUSY_TIMEOUT_MS });
     try {
       if (this.isBlank(connection)) this.create(connection);
-      connection.exec("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON");
+      // A short log is soon written over in place, and syncing that is quicker than syncing a file that grows.
+      connection.exec("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 256");
     } catch (error) {
       connection.close();
       throw error;

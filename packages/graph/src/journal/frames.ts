@@ -1,4 +1,4 @@
-import { decode, encode, type Share } from "../values/codec.js";
+import { decode, encode, encodeRecord, type Share } from "../values/codec.js";
 import type { Dict } from "../values/path.js";
 import type { Entry } from "./entries.js";
 
@@ -41,7 +41,10 @@ export class Frames {
       this.numbers.set(lookupKey(this.shared[this.indexed]), this.indexed);
     }
     const tree: Dict = {};
-    for (const [key, value] of Object.entries(entry)) if (value !== undefined) tree[key] = encode(value, this.share);
+    for (const key in entry) {
+      const value = entry[key as keyof Entry];
+      if (value !== undefined) tree[key] = encode(value, this.share);
+    }
     this.unwritten.push(tree);
   }
 
@@ -54,13 +57,13 @@ export class Frames {
     return frame;
   }
 
-  private readonly share: Share = (value, encodeValue) => {
+  private readonly share: Share = (value, depth) => {
     if (typeof value === "string" ? value.length < SHORTEST_SHARED_TEXT : typeof value.id !== "string")
       return undefined;
     const key = lookupKey(value);
     const known = this.numbers.get(key);
     if (known !== undefined && this.shared[known] === value) return known;
-    const tree = encodeValue();
+    const tree = typeof value === "string" ? value : encodeRecord(value, this.share, depth);
     this.unwritten.push([tree]);
     this.numbers.set(key, this.shared.length);
     this.indexed = this.shared.push(value);

@@ -29,7 +29,7 @@ export class Version {
 
   /** Keeps the value at hand, since the next version will be compared with it by identity. */
   hold(value: unknown = this.value): unknown {
-    this.kept = { ...this.kept, value };
+    this.kept = { value, landmark: this.kept?.landmark };
     return value;
   }
 

@@ -128,7 +128,7 @@ function pause(run: Run, { values }: Position, pauses: readonly Pause[]): Outcom
 /** Folds a step's writes through the reducers, and follows its routes. */
 export function advance(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Move {
   const values = (finished.length === 1 && finished[0]?.values) || applyWrites(run, at.values, finished);
-  const routes = [...at.waiting];
+  const routes = at.waiting.slice();
   for (const task of finished) for (const route of task.routes) routes.push(route);
   const { next, waiting } = planStep(run.graph.topology, routes, {
     values,
@@ -136,7 +136,8 @@ export function advance(run: Run, at: Position, finished: readonly Finished[], m
     config: run.config,
     storable: run.storable,
   });
-  const ran = [...new Set(finished.map(({ node }) => node))];
+  const names = finished.map(({ node }) => node);
+  const ran = names.length > 1 ? [...new Set(names)] : names;
   if (restoreBytes(at.values)) throw mutationError(`The node "${ran.join('" or "')}"`);
   const writes = run.asNode ? ownWrites(finished) : undefined;
   return { source: "loop", step: at.step + 1, values, next, waiting, ran, writes, mail: mail || undefined };

@@ -5,7 +5,7 @@ import type { Route } from "../plan.js";
 import type { Values } from "../state.js";
 import type { Topology } from "../topology.js";
 import { diff } from "../values/diff.js";
-import { getKey, isRecord } from "../values/path.js";
+import { changed, getKey, isRecord } from "../values/path.js";
 import { seal } from "../values/seal.js";
 import type { Run } from "./run.js";
 
@@ -33,7 +33,7 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
   const { journal, session } = run;
   const { values, step, waiting } = move;
   const id = journal?.newId() ?? 0;
-  const next = move.next.map((route) => ({ ...route, id: route.id ?? journal?.newId() ?? ++session.lastTaskId }));
+  const next = move.next.map((route) => changed(route, { id: route.id ?? journal?.newId() ?? ++session.lastTaskId }));
   if (!journal || !session.writer) return { values, step, next, waiting };
 
   // A subgraph's input is mostly its parent's state, so its first step is stored as a change to that.
@@ -41,6 +41,7 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
   const base = opening || from;
   const shape = shapeText(run.graph.topology);
   const entersCall = run.call !== undefined && from?.call !== run.call;
+  const notes = run.caller ? undefined : session.takeNotes(move.source);
   session.writer.add({
     type: "checkpoint",
     id,
@@ -59,7 +60,8 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
     writes: move.writes,
     members: from && !move.forks ? movedMembers(journal, from) : undefined,
     mail: move.mail,
-    ...(!run.caller && session.takeNotes(move.source)),
+    metadata: notes?.metadata,
+    inbox: notes?.inbox,
   });
   const checkpoint = journal.checkpoint(id);
   checkpoint.state.hold(values);
@@ -109,8 +111,8 @@ type PackedSend = { args: unknown; shares?: string[] };
 
 function mapSends<R extends Route>(routes: readonly R[], change: (send: PackedSend) => PackedSend): R[] {
   return routes.map((route) => {
-    if (route.send) return { ...route, send: change(route.send) };
-    return route.held ? { ...route, held: mapSends(route.held, change) } : route;
+    if (route.send) return changed(route, { send: change(route.send) });
+    return route.held ? changed(route, { held: mapSends(route.held, change) }) : route;
   });
 }
 

@@ -1,7 +1,7 @@
 import { Command, START } from "../control.js";
 import { InvalidGraphError, InvalidUpdateError, StateMutationError } from "../errors.js";
 import type { Pause, ResultEntry, Task } from "../journal/entries.js";
-import { leave, onwardFrom, type Route, toRoute } from "../plan.js";
+import { leave, type Route, toRoute } from "../plan.js";
 import { applyWrites, pick, refuseConflicts, toWrites, type Values, type Write } from "../state.js";
 import { type Place, placeOf } from "../topology.js";
 import { tracer } from "../trace.js";
@@ -44,7 +44,7 @@ export async function runTask(run: Run, at: Position, task: Task): Promise<Settl
   const trusted = run.session.replayer?.finishedBefore(task, at.checkpoint) ?? true;
   const record = trusted ? run.journal?.tasks.get(task.id) : undefined;
   let result = record?.result && restoreResult(at, task, record.result);
-  if (result?.routes) return { ...result, status: "finished", routes: result.routes };
+  if (result?.routes) return finish(result, result.routes);
   if (record?.pauses && stillUnanswered(run, task, record.pauses)) return { status: "paused", pauses: record.pauses };
 
   const place = placeOf(run.graph.topology, task.node);
@@ -52,24 +52,25 @@ export async function runTask(run: Run, at: Position, task: Task): Promise<Settl
   announceStart(run, at, task);
   try {
     if (!result) {
-      const returned = await (place.retryPolicy
+      let returned = place.retryPolicy
         ? withRetries(scope, place.retryPolicy, () => callNode(scope, place))
-        : callNode(scope, place));
+        : callNode(scope, place);
+      try {
+        if (isThenable(returned)) returned = await returned;
+      } catch (error) {
+        returned = takeParentCommand(error);
+      }
       if (scope.busy) await scope.idle();
       if (scope.pauses) return await stop(scope, undefined);
       result = readResult(run, at, task, returned);
     }
     const alone = at.next.length === 1;
-    const onward = result.goto.length > 0 ? [...result.goto] : (task.held ?? onwardFrom(run.graph.topology, task.node));
+    const onward =
+      result.goto.length > 0 ? [...result.goto] : (task.held ?? run.graph.topology.onward.get(task.node) ?? []);
     const values = alone || looksAtState(place, onward) ? applyWrites(run, at.values, [result]) : undefined;
     scope = new Scope(run, at, task, ROUTING);
     const routing = route(scope, result, onward, values ?? at.values);
-    const finished: Finished = {
-      ...result,
-      status: "finished",
-      values,
-      routes: Array.isArray(routing) ? routing : await routing,
-    };
+    const finished = finish(result, Array.isArray(routing) ? routing : await routing, values);
     if (scope.pauses) return await stop(scope, undefined);
     if (alone) return finished;
     if (run.journal) await keepResult(run, at, finished);
@@ -78,6 +79,10 @@ export async function runTask(run: Run, at: Position, task: Task): Promise<Settl
   } catch (error) {
     return stop(scope, explainMutation(error, `The node "${task.node}"`));
   }
+}
+
+function finish({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
+  return { status: "finished", id, node, writes, goto, routes, values };
 }
 
 /** When a resume answers other questions, a task that would only ask its own again is left alone. */
@@ -94,9 +99,10 @@ function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
   const input = inputKeys && !task.send ? seal(pick(at.values, inputKeys), "input") : given;
   const call = () =>
     typeof action === "function" ? action(input as never, run.config) : action.runAsNode(scope, input);
-  const returned = scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, call) : call);
-  return returned instanceof Promise ? returned.catch(takeParentCommand) : returned;
+  return scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, call) : call);
 }
+
+const isThenable = (value: unknown) => typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
 /** A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result. */
 function takeParentCommand(error: unknown): Command {
@@ -108,14 +114,14 @@ function readResult(run: Run, at: Position, { id, node, send }: Task, returned: 
   if (restoreBytes(at.values) || restoreBytes(send?.args)) throw mutationError(`The node "${node}"`);
   if (returned instanceof OwnWrites) return { id, node, writes: returned.writes, goto: [] };
   const author = `The node "${node}"`;
-  const parts = Array.isArray(returned) && returned.some((part) => part instanceof Command) ? returned : [returned];
-  const results = parts.map((part): Result => {
+  const read = (part: unknown): Result => {
     if (!(part instanceof Command)) return { id, node, writes: toWrites(run, part, author), goto: [] };
     checkCommand(run, part, author);
     const goto = part.goto.map((target) => toRoute(run.graph.topology, target, node, run.storable));
     return { id, node, writes: toWrites(run, part.update, author), goto };
-  });
-  if (results.length === 1 && results[0]) return results[0];
+  };
+  if (!Array.isArray(returned) || !returned.some((part) => part instanceof Command)) return read(returned);
+  const results = returned.map(read);
   refuseConflicts(run.fields, results);
   return { id, node, writes: results.flatMap(({ writes }) => writes), goto: results.flatMap(({ goto }) => goto) };
 }
@@ -137,9 +143,8 @@ function route(scope: Scope, result: Result, held: Route[], values: Values): Rou
   const { topology } = run.graph;
   try {
     const view = { values, config: run.config, storable: run.storable };
-    const parts = scope.enter(() => leave(topology, { node: task.node, held }, view));
-    if (parts.every((part) => Array.isArray(part))) return parts.flat();
-    return Promise.all([Promise.all(parts), keepResult(run, at, result)]).then(([routes]) => routes.flat());
+    const routes = scope.enter(() => leave(topology, { node: task.node, held }, view));
+    return Array.isArray(routes) ? routes : Promise.all([routes, keepResult(run, at, result)]).then(([ready]) => ready);
   } catch (error) {
     return Promise.resolve(keepResult(run, at, result)).then(() => Promise.reject(error));
   }
@@ -148,9 +153,10 @@ function route(scope: Scope, result: Result, held: Route[], values: Values): Rou
 export function keepResult(run: Run, { values }: Position, result: Result): Promise<void> | undefined {
   const { writer } = run.session;
   if (!run.journal || !writer || result.node === START) return undefined;
-  const writes = result.writes.map(({ value, ...write }) => {
-    const replaces = write.overwrite || !run.fields.get(write.key)?.reducer;
-    return { ...write, patch: replaces ? diff(getKey(values, write.key), value) : { set: value } };
+  const writes = result.writes.map(({ key, value, overwrite }) => {
+    const replaces = overwrite || !run.fields.get(key)?.reducer;
+    const patch = replaces ? diff(getKey(values, key), value) : { set: value };
+    return overwrite ? { key, patch, overwrite } : { key, patch };
   });
   const routes = result.routes && packRoutes(result.routes, values);
   writer.add({ type: "result", task: result.id, writes, goto: packRoutes(result.goto, values), routes });

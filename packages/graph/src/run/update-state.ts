@@ -1,7 +1,7 @@
 import { START } from "../control.js";
 import { InvalidUpdateError } from "../errors.js";
 import type { Checkpoint } from "../journal/journal.js";
-import { ask, leave, onwardFrom, planStep, type Route, type View } from "../plan.js";
+import { ask, leave, planStep, type Route, type View } from "../plan.js";
 import { applyWrites, startOfRun, toWrites, type Values, withDefaults } from "../state.js";
 import { placeOf } from "../topology.js";
 import { equal } from "../values/compare.js";
@@ -61,9 +61,9 @@ export async function updateState(
 async function askAgain(run: Run, writers: readonly string[], pending: Pending[], view: View) {
   const { topology } = run.graph;
   const askers = writers.filter((name) => topology.places.has(name));
-  const answers = askers.flatMap((name) =>
-    placeOf(topology, name).routers.map((router) => ask(topology, name, router, view)),
-  );
+  const answers = askers
+    .map((name) => placeOf(topology, name))
+    .flatMap((place) => place.routers.map((router) => ask(topology, place, router, view)));
   const kept = pending.filter(({ chosenBy }) => chosenBy === undefined || !askers.includes(chosenBy));
   return { kept, routes: (await Promise.all(answers)).flat() };
 }
@@ -72,8 +72,8 @@ async function askAgain(run: Run, writers: readonly string[], pending: Pending[]
 async function finishAs(run: Run, node: string, pending: Pending[], view: View) {
   const { topology } = run.graph;
   const own = pending.filter((task) => task.node === node);
-  const held = own.some((task) => task.held) ? own.flatMap((task) => task.held ?? []) : onwardFrom(topology, node);
-  const routes = (await Promise.all(leave(topology, { node, held }, view))).flat();
+  const held = own.some((task) => task.held) ? own.flatMap((task) => task.held ?? []) : topology.onward.get(node);
+  const routes = await leave(topology, { node, held }, view);
   return { kept: own.length > 0 ? pending.filter((task) => task.node !== node) : [], routes };
 }
 

@@ -1,8 +1,8 @@
+import { noteOf } from "./mark.js";
 import { childrenOf, type Dict, isRecord, setKey } from "./path.js";
 
 // JavaScript cannot freeze bytes. So each sealed array has a pristine twin to be checked against.
 const twins = new WeakMap<Uint8Array, Uint8Array>();
-const holdings = new WeakMap<object, readonly Uint8Array[]>();
 const NONE: readonly Uint8Array[] = [];
 let anyGuarded = false;
 
@@ -16,6 +16,7 @@ export function guardBytes(bytes: Uint8Array): Uint8Array {
 
 /** Undoes changes made in place to the bytes inside a sealed value. True if there were any. */
 export function restoreBytes(value: unknown): boolean {
+  if (!anyGuarded) return false;
   let changed = false;
   for (const bytes of bytesIn(value)) {
     const twin = twins.get(bytes);
@@ -24,6 +25,14 @@ export function restoreBytes(value: unknown): boolean {
     changed = true;
   }
   return changed;
+}
+
+/** Notes the bytes in a list that starts with `prefix`, without looking through that again. */
+export function inheritBytes(list: readonly unknown[], prefix: readonly unknown[]): void {
+  if (!anyGuarded) return;
+  const held = [...bytesIn(prefix)];
+  for (let index = prefix.length; index < list.length; index++) held.push(...bytesIn(list[index]));
+  noteOf(list).bytes = held;
 }
 
 /** A caller's copy of a sealed value: its top level, and any bytes inside, are free to change. */
@@ -48,11 +57,7 @@ function copyBytes(bytes: Uint8Array): Uint8Array {
 function bytesIn(value: unknown): readonly Uint8Array[] {
   if (!anyGuarded || typeof value !== "object" || value === null) return NONE;
   if (value instanceof Uint8Array) return [value];
-  let held = holdings.get(value);
-  if (!held) {
-    const children = Array.isArray(value) ? value : childrenOf(value).map(([, child]) => child);
-    held = children.flatMap(bytesIn);
-    holdings.set(value, held.length > 0 ? held : NONE);
-  }
-  return held;
+  const note = noteOf(value);
+  note.bytes ??= (Array.isArray(value) ? value : childrenOf(value).map(([, child]) => child)).flatMap(bytesIn);
+  return note.bytes;
 }

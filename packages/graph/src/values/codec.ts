@@ -9,7 +9,7 @@ import { adopt, describeType, VALUE_LIMITS } from "./seal.js";
 // A user's record with a "$" key is itself written as a tag, so data is never read as one.
 
 /** Says under which number a string or record is stored once, if it is. */
-export type Share = (value: string | Dict, encode: () => unknown) => number | undefined;
+export type Share = (value: string | Dict, depth: number) => number | undefined;
 
 /** Room above the limit on one write, for the patches and entries that wrap a value. */
 const DEEPEST = VALUE_LIMITS.depth * 5;
@@ -20,7 +20,7 @@ export function encode(value: unknown, share?: Share, depth = 0): unknown {
     case "boolean":
       return value;
     case "string":
-      return reference(share?.(value, () => value)) ?? value;
+      return reference(share?.(value, depth)) ?? value;
     case "number":
       if (Object.is(value, -0)) return { $: "number", v: "-0" };
       return Number.isFinite(value) ? value : { $: "number", v: String(value) };
@@ -31,19 +31,24 @@ export function encode(value: unknown, share?: Share, depth = 0): unknown {
   }
   if (value === null) return null;
   if (depth > DEEPEST) throw new UnstorableValueError("The state has come to nest too deeply to be stored.");
-  const inner = (item: unknown) => encode(item, share, depth + 1);
-  if (Array.isArray(value)) return value.map(inner);
-  if (!isRecord(value)) return encodeInstance(value, inner);
-  return reference(share?.(value, () => encodeRecord(value, inner))) ?? encodeRecord(value, inner);
+  if (Array.isArray(value)) return encodeList(value, share, depth);
+  if (!isRecord(value)) return encodeInstance(value, (item) => encode(item, share, depth + 1));
+  return reference(share?.(value, depth)) ?? encodeRecord(value, share, depth);
 }
 
 const reference = (number?: number) => (number === undefined ? undefined : { $: number });
 
-function encodeRecord(record: Dict, inner: (item: unknown) => unknown): unknown {
-  if (!Object.getPrototypeOf(record)) return { $: "bare", v: Object.entries(record).flat().map(inner) };
-  if (Object.hasOwn(record, "$")) return { $: "record", v: Object.entries(record).flat().map(inner) };
+function encodeList(list: readonly unknown[], share: Share | undefined, depth: number): unknown[] {
+  const tree = [];
+  for (let i = 0; i < list.length; i++) tree.push(encode(list[i], share, depth + 1));
+  return tree;
+}
+
+export function encodeRecord(record: Dict, share: Share | undefined, depth: number): unknown {
+  const tag = !Object.getPrototypeOf(record) ? "bare" : Object.hasOwn(record, "$") && "record";
+  if (tag) return { $: tag, v: encodeList(Object.entries(record).flat(), share, depth) };
   const tree: Dict = {};
-  for (const key of Object.keys(record)) setKey(tree, key, inner(record[key]));
+  for (const key of Object.keys(record)) setKey(tree, key, encode(record[key], share, depth + 1));
   return tree;
 }
 

@@ -40,21 +40,23 @@ export function itemsOf(collection: Map<unknown, unknown> | Set<unknown>): unkno
 
 function diffRecord(before: Dict, after: Dict): Patch | undefined {
   const touched = touchedKeys(before, after);
-  if (!touched && !keepsOrder(before, after)) return { set: after };
+  const [old, now] = [touched ?? Object.keys(before), touched ?? Object.keys(after)];
+  const sameKeys = !touched && old.length === now.length && old.every((key, index) => key === now[index]);
+  if (Object.getPrototypeOf(before) !== Object.getPrototypeOf(after)) return { set: after };
+  if (!touched && !sameKeys && !keepsOrder(before, after)) return { set: after };
   const keys: [string, Patch][] = [];
-  for (const key of touched ?? Object.keys(after)) {
+  for (const key of now) {
     if (!Object.hasOwn(after, key)) continue;
     const patch = Object.hasOwn(before, key) ? diff(before[key], after[key]) : { set: after[key] };
     if (patch) keys.push([key, patch]);
   }
-  const drop = (touched ?? Object.keys(before)).filter((key) => !Object.hasOwn(after, key));
+  const drop = sameKeys ? [] : old.filter((key) => !Object.hasOwn(after, key));
   if (drop.length > 0) return { keys, drop };
   return keys.length > 0 ? { keys } : undefined;
 }
 
 /** True if dropping keys from `before` and adding others at its end gives the key order of `after`. */
 function keepsOrder(before: Dict, after: Dict): boolean {
-  if (Object.getPrototypeOf(before) !== Object.getPrototypeOf(after)) return false;
   const kept = Object.keys(before).filter((key) => Object.hasOwn(after, key));
   let next = 0;
   for (const key of Object.keys(after)) {
@@ -69,8 +71,15 @@ function keepsOrder(before: Dict, after: Dict): boolean {
 function diffList(before: readonly unknown[], after: readonly unknown[]): Patch | undefined {
   const keep = sharedPrefix(before, after);
   if (keep === before.length && keep === after.length) return undefined;
-  const rest = piecesOf(before, after, keep);
+  const rest = keep === before.length ? [{ add: itemsFrom(after, keep) }] : piecesOf(before, after, keep);
   return keep === 0 && rest.every((piece) => "add" in piece) ? { set: after } : { keep, rest };
+}
+
+/** Not `slice`, which is slow on a frozen list. */
+function itemsFrom(list: readonly unknown[], from: number): unknown[] {
+  const items = [];
+  for (let index = from; index < list.length; index++) items.push(list[index]);
+  return items;
 }
 
 function piecesOf(before: readonly unknown[], after: readonly unknown[], keep: number): Piece[] {

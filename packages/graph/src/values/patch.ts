@@ -1,6 +1,7 @@
 import { itemsOf, type Patch, type Piece } from "./diff.js";
+import { isSealed } from "./mark.js";
 import { type Dict, getKey, setKey } from "./path.js";
-import { adopt, isSealed } from "./seal.js";
+import { adopt } from "./seal.js";
 
 /**
  * `base` after all `patches`, sealed. Between patches the changed containers are unsealed drafts

@@ -57,3 +57,8 @@ export function pathTo(root: unknown, wanted: unknown, seen = new Set()): Proper
   }
   return undefined;
 }
+
+/** `{ ...record, ...changes }`. V8 gives each such literal a hidden class of its own, which a hot path cannot afford. */
+export function changed<T extends object, Changes extends object>(record: T, changes: Changes): T & Changes {
+  return Object.assign({}, record, changes);
+}

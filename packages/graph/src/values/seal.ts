@@ -1,5 +1,6 @@
 import { UnstorableValueError } from "../errors.js";
 import { guardBytes } from "./bytes.js";
+import { isSealed, markSealed } from "./mark.js";
 import { type Dict, formatPath, isRecord, pathTo, setKey } from "./path.js";
 import { readOnly } from "./read-only.js";
 
@@ -8,8 +9,6 @@ export const VALUE_LIMITS = { bytes: 128 * 1024 * 1024, depth: 200 } as const;
 
 /** What each list or record counts towards the size limit, besides its content. */
 const CONTAINER_BYTES = 48;
-
-const sealed = new WeakSet<object>();
 
 /**
  * A deeply read-only copy of `value` that shares every part already sealed. The original is never
@@ -20,13 +19,9 @@ export function seal<T>(value: T, name: string, storable = false): T {
   return new Sealer(value, name, storable).copy(value, 0) as T;
 }
 
-export function isSealed(value: unknown): boolean {
-  return typeof value === "object" && value !== null && sealed.has(value);
-}
-
 /** Seals, in place, a new container whose content is sealed already. */
 export function adopt<T extends object>(fresh: T): T {
-  sealed.add(fresh);
+  markSealed(fresh);
   return Array.isArray(fresh) || isRecord(fresh) ? Object.freeze(fresh) : readOnly(fresh);
 }
 
@@ -49,7 +44,7 @@ class Sealer {
   copy(value: unknown, depth: number): unknown {
     if (typeof value === "string") this.spend(value.length, value);
     if (typeof value === "function" || typeof value === "symbol") return this.foreign(value);
-    if (typeof value !== "object" || value === null || sealed.has(value)) return value;
+    if (typeof value !== "object" || value === null || isSealed(value)) return value;
     if (depth > VALUE_LIMITS.depth) {
       this.refuse(value, `contains itself or nests deeper than ${VALUE_LIMITS.depth} levels`);
     }
@@ -86,8 +81,8 @@ class Sealer {
 
   private list(items: readonly unknown[], depth: number): unknown[] {
     this.spend(items.length * 4, items);
-    const copy = [...items];
-    for (let i = 0; i < copy.length; i++) copy[i] = this.copy(copy[i], depth);
+    const copy = [];
+    for (let i = 0; i < items.length; i++) copy.push(this.copy(items[i], depth));
     return copy;
   }
 
