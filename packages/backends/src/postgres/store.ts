@@ -3,11 +3,13 @@ import { Connection, digest, POSTGRES_OPTIONS, type PostgresOptions } from "./co
 
 /** A store in Postgres. It can share a pool and a schema with a `PostgresSaver`. */
 export class PostgresStore extends BaseStore {
-  declare readonly driver: PostgresDriver;
+  private readonly db: Connection;
 
   constructor(options: PostgresOptions) {
     checkOptions("PostgresStore", options, POSTGRES_OPTIONS);
-    super(new PostgresDriver(new Connection(options)));
+    const db = new Connection(options);
+    super(new PostgresDriver(db));
+    this.db = db;
   }
 
   static fromConnString(connectionString: string, options?: PostgresOptions): PostgresStore {
@@ -16,7 +18,7 @@ export class PostgresStore extends BaseStore {
 
   /** Connects and makes the tables now, and not on first use. */
   setup(): Promise<void> {
-    return this.driver.db.setup();
+    return this.db.setup();
   }
 }
 
@@ -32,7 +34,7 @@ const FROM_PLACE = "place >= $1 AND place < $1 || decode('ff', 'hex')";
 class PostgresDriver implements StoreDriver {
   private readonly items: string;
 
-  constructor(readonly db: Connection) {
+  constructor(private readonly db: Connection) {
     this.items = `${db.schema}.items`;
   }
 

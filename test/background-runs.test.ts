@@ -1,0 +1,250 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import {
+  Annotation,
+  BackgroundRuns,
+  Command,
+  createDeepAgent,
+  END,
+  inboxMiddleware,
+  interrupt,
+  MemorySaver,
+  PostgresSaver,
+  SqliteSaver,
+  START,
+  StateGraph,
+} from "glassgraph";
+import { scriptedModel } from "glassgraph/testing";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { z } from "zod";
+import { gate } from "./gate.js";
+import { hasPostgres, postgresUrl } from "./postgres.js";
+import { collect, tempDir, thread } from "./support.js";
+
+const State = Annotation.Root({
+  log: Annotation({ reducer: (log, more) => [...log, ...more], default: () => [] }),
+});
+
+/** START → a → b → END. Each node logs what its function gives, or its name. */
+function pair(checkpointer, { a, b, ...options } = {}) {
+  const node = (name, work) => async (state, config) => ({ log: [(await work?.(state, config)) ?? name] });
+  return new StateGraph(State)
+    .addNode("a", node("a", a))
+    .addNode("b", node("b", b))
+    .addEdge(START, "a")
+    .addEdge("a", "b")
+    .addEdge("b", END)
+    .compile({ checkpointer, ...options });
+}
+
+const sqlite = () => new SqliteSaver(join(tempDir(), "runs.db"));
+const HOMES = [
+  ["memory", () => new MemorySaver()],
+  ["SQLite", sqlite],
+  ["workers", async () => PostgresSaver.fromConnString(await postgresUrl())],
+];
+
+describe.each(HOMES)("in %s", (name, open) => {
+  const it = test.skipIf(name === "workers" && !hasPostgres);
+  async function saverOf() {
+    const saver = await open();
+    onTestFinished(() => saver.close());
+    return saver;
+  }
+  async function host(graph, options) {
+    const runs = new BackgroundRuns(graph, { home: name === "workers" ? "workers" : "process", ...options });
+    onTestFinished(() => runs.close());
+    await runs.work();
+    return runs;
+  }
+
+  it("a run is followed to its end, keeps its values, and replays", async () => {
+    const held = gate();
+    const graph = pair(await saverOf(), { b: held.pass });
+    const runs = await host(graph);
+    const input = new Map([[1n, new Date(5)]]);
+    const { id, status } = await runs.submit({ log: [input] }, thread());
+    expect(status).toBe("queued");
+    await held.reached;
+    const seen = [];
+    for await (const event of runs.follow(id)) {
+      seen.push(event.run?.status ?? event.nodes.join());
+      if (seen.at(-1) === "a") held.open();
+    }
+    expect(seen).toEqual(["running", START, "a", "b", "success"]);
+    expect((await runs.wait(id)).values).toEqual({ log: [input, "a", "b"] });
+    expect((await graph.replay(thread())).divergence).toBeUndefined();
+  });
+
+  it("the runs of a thread go in order, behind a paused one", async () => {
+    const responseSchema = z.enum(["yes", "no"]);
+    const a = ({ log }) => (log.at(-1) === 1 ? interrupt("sure?", { responseSchema }) : "a");
+    const runs = await host(pair(await saverOf(), { a }));
+    const ids = [];
+    for (const n of [1, 2, 3]) ids.push((await runs.submit({ log: [n] }, thread())).id);
+    expect(await runs.wait(ids[0])).toMatchObject({ status: "interrupted", interrupts: [{ value: "sure?" }] });
+    await expect(runs.resume(ids[0], { ask_00000000000000000000: "yes" })).rejects.toThrow(/unknown/);
+    await runs.resume(ids[0], "maybe");
+    expect(await runs.wait(ids[0])).toMatchObject({ status: "interrupted", error: { code: "INVALID_RESUME" } });
+    expect((await runs.list("t")).map(({ status }) => status)).toEqual(["interrupted", "queued", "queued"]);
+
+    const answers = await Promise.allSettled([runs.resume(ids[0], "yes"), runs.resume(ids[0], "yes")]);
+    expect(answers.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
+    expect((await runs.wait(ids[2])).values.log).toEqual([1, "yes", "b", 2, "a", "b", 3, "a", "b"]);
+    expect((await runs.wait(ids[0])).values.log).toEqual([1, "yes", "b"]);
+    const steps = (await collect(runs.follow(ids[1]))).filter(({ type }) => type === "step");
+    expect(steps.map(({ values }) => values.log.at(-1))).toEqual([2, "a", "b"]);
+  });
+
+  it("a failed run goes on from its step, unless its thread has moved on", async () => {
+    const a = vi.fn();
+    const b = vi.fn().mockRejectedValueOnce(new Error("down")).mockReturnValueOnce("b").mockRejectedValueOnce("again");
+    const runs = await host(pair(await saverOf(), { a, b }));
+    const { id } = await runs.submit({ log: [1] }, thread());
+    expect(await runs.wait(id)).toMatchObject({ status: "error", error: { message: "down" } });
+    await runs.resume(id);
+    expect((await runs.wait(id)).values.log).toEqual([1, "a", "b"]);
+    expect(a).toHaveBeenCalledOnce();
+
+    const failed = await runs.submit({ log: [2] }, thread());
+    await runs.wait((await runs.submit({ log: [3] }, thread())).id);
+    await runs.resume(failed.id);
+    expect((await runs.wait(failed.id)).error.message).toMatch(/other input since/);
+  });
+
+  it("a cancel stops a running run, and drops a queued one", async () => {
+    const held = gate();
+    const a = ({ log }, { signal }) => (log.at(-1) === 1 ? held.pass().then(() => signal.throwIfAborted()) : undefined);
+    const runs = await host(pair(await saverOf(), { a }));
+    const ids = [];
+    for (const n of [1, 2, 3]) ids.push((await runs.submit({ log: [n] }, thread())).id);
+    await held.reached;
+    expect((await runs.cancel(ids[1])).status).toBe("cancelled");
+    await runs.cancel(ids[0]);
+    expect((await runs.wait(ids[0])).status).toBe("cancelled");
+    expect((await runs.wait(ids[2])).values.log).toEqual([1, 3, "a", "b"]);
+  });
+
+  it("a message reaches a running agent, and sets a finished one going", async () => {
+    const held = gate();
+    const model = scriptedModel(({ messages }) => held.pass().then(() => `saw ${messages.at(-1).content}`));
+    const runs = await host(createDeepAgent({ model, middleware: [inboxMiddleware()], checkpointer: await saverOf() }));
+    const { id } = await runs.submit({ messages: ["one"] });
+    await held.reached;
+    await runs.send(id, "two");
+    held.open();
+    await runs.wait(id);
+    await runs.send(id, "three");
+    const texts = (await runs.wait(id)).values.messages.map(({ content }) => content);
+    expect(texts).toEqual(["one", "saw one", "two", "saw two", "three", "saw three"]);
+  });
+
+  it("closing hands a run over without repeating a step or passing a breakpoint", async () => {
+    const held = gate();
+    const a = vi.fn(held.pass);
+    const graph = pair(await saverOf(), { a, interruptBefore: ["b"] });
+    const first = await host(graph);
+    const { id } = await first.submit({ log: [1] }, thread());
+    await held.reached;
+    const closing = first.close();
+    held.open();
+    await closing;
+    expect((await first.status(id)).status).toBe("queued");
+
+    const second = await host(graph);
+    expect(await second.wait(id)).toMatchObject({ status: "interrupted", values: { log: [1, "a"] } });
+    await second.resume(id);
+    expect((await second.wait(id)).values.log).toEqual([1, "a", "b"]);
+    expect(a).toHaveBeenCalledOnce();
+  });
+
+  it("a run id is taken once, and another user's run sees nothing of the thread", async () => {
+    const runs = await host(pair(await saverOf(), { a: (_, { user }) => user }));
+    const config = { ...thread(), runId: "r", context: { userId: "ann" } };
+    await Promise.all([runs.submit({ log: [1] }, config), runs.submit({ log: [1] }, config)]);
+    expect((await runs.wait("r")).values.log).toEqual([1, "ann", "b"]);
+    const { id } = await runs.submit({ log: [2] }, { ...thread(), context: { userId: "bob" } });
+    const report = await runs.wait(id);
+    expect([report.error.code, report.values]).toEqual(["THREAD_ACCESS", undefined]);
+    expect(await collect(runs.follow(id))).toMatchObject([{ type: "status" }]);
+    expect(await runs.list("t")).toHaveLength(2);
+  });
+
+  it("a pause that is answered on the thread itself holds no later run back", async () => {
+    const graph = pair(await saverOf(), { a: ({ log }) => (log.length === 1 ? interrupt("sure?") : "a") });
+    const runs = await host(graph);
+    await runs.wait((await runs.submit({ log: [1] }, thread())).id);
+    await graph.invoke(new Command({ resume: "yes" }), thread());
+    const { id } = await runs.submit({ log: [2] }, thread());
+    expect((await runs.wait(id)).values.log).toEqual([1, "yes", "b", 2, "a", "b"]);
+    expect((await runs.list("t")).map(({ status }) => status)).toEqual(["success", "success"]);
+  });
+});
+
+test("runs that a killed process left are picked up, and a context is never stored", async () => {
+  const file = join(tempDir(), "runs.db");
+  const program = `import { Annotation, BackgroundRuns, SqliteSaver, StateGraph } from "glassgraph";
+    const log = Annotation({ reducer: (log, more) => [...log, ...more], default: () => [] });
+    const graph = new StateGraph(Annotation.Root({ log }))
+      .addNode("a", () => ({ log: ["a before"] }))
+      .addNode("b", () => submitted.then(() => process.kill(process.pid, "SIGKILL")))
+      .addEdge("__start__", "a").addEdge("a", "b")
+      .compile({ checkpointer: new SqliteSaver(process.argv[1]) });
+    const runs = new BackgroundRuns(graph);
+    const configurable = { thread_id: "t" };
+    const submitted = Promise.all([
+      runs.submit({ log: [1] }, { configurable, runId: "plain" }),
+      runs.submit({ log: [2] }, { configurable, runId: "keyed", context: { key: "hunter2" } }),
+    ]);`;
+  const death = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, file]).catch(
+    (e) => e,
+  );
+  expect(death.signal).toBe("SIGKILL");
+  for (const name of [file, `${file}-wal`]) expect(readFileSync(name, "latin1")).not.toContain("hunter2");
+
+  const saver = new SqliteSaver(file);
+  const runs = new BackgroundRuns(pair(saver, { a: (_, { context }) => context.key }));
+  expect((await runs.wait("plain")).values.log).toEqual([1, "a before", "b"]);
+  expect((await runs.wait("keyed")).error.message).toMatch(/context was never stored/);
+  await runs.resume("keyed", undefined, { context: { key: "anew" } });
+  expect((await runs.wait("keyed")).values.log).toEqual([1, "a before", "b", 2, "anew", "b"]);
+  await saver.deleteThread("t");
+  await expect(runs.status("plain")).rejects.toMatchObject({ code: "NOT_FOUND" });
+  await runs.close();
+  await saver.close();
+});
+
+test("no more threads run at once than concurrency allows", async () => {
+  let [now, most] = [0, 0];
+  const a = async () => {
+    most = Math.max(most, ++now);
+    await new Promise((resolve) => setTimeout(resolve, 10));
+    now--;
+  };
+  const runs = new BackgroundRuns(pair(new MemorySaver(), { a }), { concurrency: 3 });
+  const submitted = await Promise.all(Array.from({ length: 12 }, () => runs.submit({})));
+  for (const { id } of submitted) expect((await runs.wait(id)).status).toBe("success");
+  expect(most).toBe(3);
+  await runs.close();
+});
+
+test("what cannot work is refused at once", async () => {
+  const graph = pair(new MemorySaver(), { a: (_, { signal }) => once(signal, "abort") });
+  expect(() => new BackgroundRuns(pair())).toThrow(/checkpointer/);
+  expect(() => new BackgroundRuns(graph, { home: "workers" })).toThrow(/PostgresSaver/);
+  const runs = new BackgroundRuns(graph);
+  expect(() => new BackgroundRuns(graph)).toThrow(/name of its own/);
+  await expect(runs.submit("hello")).rejects.toThrow(/object of state keys/);
+  await expect(runs.submit({ log: [() => {}] })).rejects.toMatchObject({ code: "UNSTORABLE_VALUE" });
+  await expect(runs.submit({}, { run_id: "r" })).rejects.toThrow(/Did you mean "runId"/);
+  await expect(runs.wait("nope")).rejects.toMatchObject({ code: "NOT_FOUND" });
+  const { id } = await runs.submit({});
+  await expect(runs.send(id, "hi")).rejects.toThrow(/never reads its inbox/);
+  await expect(runs.wait(id, { signal: AbortSignal.timeout(5) })).rejects.toMatchObject({ name: "TimeoutError" });
+  await runs.cancel(id);
+  await runs.close();
+  await expect(runs.submit({})).rejects.toThrow(/closed/);
+});
