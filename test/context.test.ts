@@ -2,19 +2,33 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import {
+  Annotation,
+  agentNode,
   buildLoop,
+  contextIsFull,
   createDeepAgent,
   createOffloadMiddleware,
   createSummarizationMiddleware,
+  END,
   FilesystemBackend,
+  filesField,
+  hasLargeResult,
   MemorySaver,
+  MessagesAnnotation,
+  offloadNode,
   SqliteSaver,
+  START,
+  StateGraph,
+  summarizeNode,
+  ToolNode,
   textOf,
   tool,
+  toolsCondition,
   usageMiddleware,
+  viewField,
 } from "glassgraph";
-import { scriptedModel } from "glassgraph/testing";
-import { describe, expect, test } from "vitest";
+import { scriptedModel, strictServer } from "glassgraph/testing";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { calls, collect, tempDir, thread } from "./support.js";
 
 /** `size` characters in numbered lines, so that every part of it can be told from every other. */
@@ -266,4 +280,62 @@ test("a run with summaries, offloads and a refusal replays without its model", a
   const { values, divergence } = await open(scriptedModel([], { contextWindow: 9000 })).replay(thread());
   expect(divergence).toBeUndefined();
   expect(values).toMatchObject({ messages, files });
+});
+
+test.each(["anthropic", "responses", "chat"])(
+  "%s accepts every request, with reasoning, after its own overflow error",
+  async (protocol) => {
+    let turn = 0;
+    const script = (request) => {
+      if (isSummary(request)) return "The story so far.";
+      return ++turn > 14 ? "Done." : { reasoning: "Hm.", ...calls(fetching("r", turn === 2 ? 200_000 : 5000)) };
+    };
+    const server = await strictServer(protocol, script, { contextWindow: 10_000 });
+    onTestFinished(() => server.close());
+    const { messages } = await createDeepAgent({ model: server.model(), tools: [fetchText] }).invoke({
+      messages: "Go",
+    });
+    expect(messages.at(-1).content).toBe("Done.");
+    const refusals = server.requests.flatMap(({ refused }) => refused ?? []);
+    expect(refusals.length).toBeGreaterThan(0);
+    expect(refusals.filter((reason) => !/too long|context/.test(reason))).toEqual([]);
+  },
+);
+
+test("the nodes work in a hand-built graph", async () => {
+  const script = (_, turn) => (turn > 12 ? "Done." : calls(fetching("r", turn === 2 ? 200_000 : 4000)));
+  const log = provider(script, { limit: 5500 });
+  const { model } = log;
+  const { messages, files } = await new StateGraph(
+    Annotation.Root({ ...MessagesAnnotation.spec, view: viewField, files: filesField }),
+  )
+    .addNode("agent", agentNode({ model, tools: [fetchText], onOverflow: "summarize" }), { ends: ["summarize"] })
+    .addNode("tools", new ToolNode([fetchText]))
+    .addNode("offload", offloadNode())
+    .addNode("summarize", summarizeNode({ model, contextWindow: 9000 }))
+    .addEdge(START, "agent")
+    .addConditionalEdges("agent", toolsCondition, ["tools", END])
+    .addEdge("tools", "agent")
+    .insertBefore("agent", "offload", { when: hasLargeResult() })
+    .insertBefore("agent", "summarize", { when: contextIsFull({ contextWindow: 9000 }) })
+    .compile()
+    .invoke({ messages: "Go" });
+  expect(log.refused).toBeGreaterThan(0);
+  expect(messages.at(-1).content).toBe("Done.");
+  expect(new Set(Object.keys(files).map((path) => path.split("/")[1]))).toEqual(
+    new Set(["large_tool_results", "conversation_history"]),
+  );
+});
+
+test("a subagent makes room by its own model's window, and leaves its parent's view alone", async () => {
+  const child = provider(fetchTimes(20, 4000), { limit: 10_000 });
+  const task = calls(["task", { subagent_type: "digger", description: "Dig" }]);
+  const parent = provider((_, turn) => (turn > 1 ? "Over." : task), { limit: 1e6 });
+  const subagents = [{ name: "digger", description: "Digs", systemPrompt: "Dig.", model: child.model }];
+  const { usage } = await createDeepAgent({ model: parent.model, tools: [fetchText], subagents }).invoke({
+    messages: "Go",
+  });
+  expect([child.refused, child.summaries.length > 0]).toEqual([0, true]);
+  expect(parent.requests[1].messages.map(({ content }) => content)).toEqual(["Go", "", "Done."]);
+  expect(usage.output_tokens).toBe(2 + 21 + child.summaries.length);
 });

@@ -4,10 +4,19 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { createServer as createEverything } from "@modelcontextprotocol/server-everything/dist/server/index.js";
-import { connectMcp, createReactAgent, type McpConnection, MemorySaver, recordedMcpTools } from "glassgraph";
+import {
+  Command,
+  connectMcp,
+  createDeepAgent,
+  createReactAgent,
+  type McpConnection,
+  MemorySaver,
+  recordedMcpTools,
+} from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { calls, collect, tempDir, thread } from "./support.js";
@@ -30,12 +39,17 @@ async function results(tools, ...pairs) {
   return messages.filter(({ role }) => role === "tool");
 }
 
-/** Serves a new MCP server to each session, over streamable HTTP on loopback. */
+/** Serves a new MCP server to each session, on loopback: streamable HTTP, or SSE at `/sse`. */
 async function serve(make) {
   const sessions = new Map();
   const requests = [];
   const http = createServer(async (request, response) => {
     requests.push(request);
+    if (request.url === "/sse") {
+      sessions.set("sse", new SSEServerTransport("/sse-post", response));
+      return make().connect(sessions.get("sse"));
+    }
+    if (request.url.startsWith("/sse-post")) return sessions.get("sse").handlePostMessage(request, response);
     const id = request.headers["mcp-session-id"];
     if (id && !sessions.has(id)) return response.writeHead(404).end();
     if (id) return sessions.get(id).handleRequest(request, response);
@@ -174,6 +188,25 @@ describe("over HTTP", () => {
     await mcp.close();
     expect(new Set(requests.map(({ headers }) => headers.authorization))).toEqual(new Set(["Bearer made-up"]));
     expect(requests.at(-1).method).toBe("DELETE");
+  });
+
+  test("the older SSE transport works, and a tool that is gated by name runs only as approved", async () => {
+    const seen = [];
+    const { url } = await serve(
+      serverOf(["send"], ({ params }) => ({ content: [], structuredContent: { sent: seen.push(params.arguments) } })),
+    );
+    const { tools } = await connect({ old: { type: "sse", url: new URL("/sse", url).href } });
+    const name = "mcp__old__send";
+    const options = { interruptOn: { [name]: true }, checkpointer: new MemorySaver() };
+    const agent = createDeepAgent({ ...options, tools, model: scriptedModel([calls([name, { to: "all" }]), "Done."]) });
+    await agent.invoke({ messages: "Go" }, thread());
+    const decisions = [{ type: "edit", editedAction: { name, args: { to: "one" } } }];
+    const { messages } = await agent.invoke(new Command({ resume: { decisions } }), thread());
+    expect([seen, messages[2].content]).toEqual([[{ to: "one" }], '{"sent":1}']);
+
+    const standIns = recordedMcpTools(await options.checkpointer.read("t"));
+    const replayed = await createDeepAgent({ ...options, tools: standIns, model: scriptedModel([]) }).replay(thread());
+    expect(replayed.divergence).toBeUndefined();
   });
 
   test("every page is listed, and each name is one that providers take", async () => {

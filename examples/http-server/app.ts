@@ -10,7 +10,6 @@ const Answer = z.strictObject({ id: z.string(), decisions: z.array(z.unknown()) 
 
 /** The errors that are the client's to fix. Any other is logged, and its text stays on the server. */
 const STATUS = new Map<unknown, 400 | 404 | 409>([
-  ["INVALID_OPTION", 400],
   ["INVALID_RESUME", 400],
   ["NOT_FOUND", 404],
   ["THREAD_BUSY", 409],
@@ -105,7 +104,11 @@ async function bodyOf<Body>(c: Context, schema: z.ZodType<Body>): Promise<Body> 
   return parsed.data;
 }
 
-const threadOf = (c: Context) => ({ configurable: { thread_id: c.req.param("thread") } });
+function threadOf(c: Context) {
+  const thread_id = c.req.param("thread") ?? "";
+  if (/^[\w-]{1,100}$/.test(thread_id)) return { configurable: { thread_id } };
+  throw new HTTPException(400, { message: 'A thread is named with 1 to 100 letters, digits, "_" and "-".' });
+}
 
 const toApproval = ({ id, value }: Interrupt) => ({ id, ...Object(value) });
 

@@ -95,9 +95,9 @@ function describeModel({ provider, model, params, system, messages }: RecordedRe
       "gen_ai.operation.name": "chat",
       "gen_ai.provider.name": provider === "google-genai" ? "gcp.gemini" : provider || undefined,
       "gen_ai.request.model": model || undefined,
-      "gen_ai.request.max_tokens": params.maxTokens ?? params.max_tokens,
+      "gen_ai.request.max_tokens": params.maxTokens,
       "gen_ai.request.temperature": params.temperature,
-      "gen_ai.request.top_p": params.topP ?? params.top_p,
+      "gen_ai.request.top_p": params.topP,
       ...(content && {
         "gen_ai.system_instructions": toJson([{ type: "text", content: system }]),
         "gen_ai.input.messages": toJson(messages.map(toParts)),

@@ -1,4 +1,4 @@
-import { Annotation, mergeEntries } from "glassgraph/graph";
+import { Annotation, appendItems, lineageOf, mergeEntries } from "glassgraph/graph";
 import type { Message } from "../messages/message.js";
 import { indexOf } from "../messages/reducer.js";
 
@@ -30,18 +30,27 @@ export const sectionsField = Annotation<Record<string, string>, Record<string, s
   reducer: mergeEntries,
 });
 
+/** Each thread's latest view. The next one is appended to it, so that no step goes through all that is shown. */
+const latest = new WeakMap<object, { view: View; start: number; end: number; shown: readonly Message[] }>();
+
 /** The messages as the model is shown them. */
 export function viewOf({ messages, view }: { messages: readonly Message[]; view?: View }): readonly Message[] {
   if (!view?.summary && !view?.standIns) return messages;
-  const { summary, standIns = {} } = view;
   const { places, system } = indexOf(messages);
-  const place = summary && places.get(summary.keepFrom);
+  const place = view.summary && places.get(view.summary.keepFrom);
   const start = place !== undefined && place < messages.length ? place : 0;
-  const shown = system.filter((index) => index < start).flatMap((index) => messages[index] ?? []);
-  if (summary && start > 0) shown.push(summary.message);
-  for (let index = start; index < messages.length; index++) {
-    const message = messages[index] as Message;
-    shown.push((Object.hasOwn(standIns, message.id) && standIns[message.id]) || message);
+  let last = latest.get(lineageOf(messages));
+  if (last?.view !== view || last.start !== start || last.end > messages.length) {
+    const before = system.filter((index) => index < start).flatMap((index) => messages[index] ?? []);
+    last = { view, start, end: start, shown: view.summary && start > 0 ? [...before, view.summary.message] : before };
   }
+  const added = messages.slice(last.end).map((message) => shownAs(message, view));
+  const shown = added.length > 0 ? appendItems(last.shown, added) : last.shown;
+  latest.set(lineageOf(messages), { view, start, end: messages.length, shown });
   return shown;
+}
+
+/** A message's stand-in, or else itself. */
+export function shownAs(message: Message, { standIns = {} }: View = {}): Message {
+  return (Object.hasOwn(standIns, message.id) && standIns[message.id]) || message;
 }

@@ -1,4 +1,4 @@
-import { type AgentState, type Content, type Message, type View, viewOf } from "glassgraph/agent";
+import { type AgentState, type Content, type Message, viewOf } from "glassgraph/agent";
 import { lineageOf } from "glassgraph/graph";
 
 export const BYTES_PER_TOKEN = 4;
@@ -27,27 +27,16 @@ export interface ViewSize {
   messages: number;
 }
 
-/** The size of each thread's view when it was last measured, and what it was measured from. */
-const measured = new WeakMap<object, ViewSize & { view: unknown; length: number }>();
+/** For each growing list of messages, the tokens in its first 0, 1, 2… */
+const totals = new WeakMap<object, number[]>();
 
-/** The size of what the model is shown. While the view stays the same, only new messages are measured. */
+/** The size of what the model is shown. Only messages that are new to the view are measured. */
 export function sizeOfView(state: AgentState): ViewSize {
-  const { messages, view } = state;
-  const lineage = lineageOf(messages);
-  const last = measured.get(lineage);
-  const known = last && last.view === view && last.length <= messages.length ? last : undefined;
-  const added = known ? messages.slice(known.length) : viewOf(state);
-  const size = {
-    tokens: (known?.tokens ?? 0) + sum(added, estimateTokens),
-    messages: (known?.messages ?? 0) + added.length,
-  };
-  measured.set(lineage, { ...size, view, length: messages.length });
-  return size;
-}
-
-/** A message's stand-in, or else itself. */
-export function shownAs(message: Message, { standIns = {} }: View = {}): Message {
-  return (Object.hasOwn(standIns, message.id) && standIns[message.id]) || message;
+  const shown = viewOf(state);
+  const running = totals.get(lineageOf(shown)) ?? [0];
+  totals.set(lineageOf(shown), running);
+  for (const message of shown.slice(running.length - 1)) running.push((running.at(-1) ?? 0) + estimateTokens(message));
+  return { tokens: running[shown.length] ?? 0, messages: shown.length };
 }
 
 export function sum<T>(items: readonly T[], amountOf: (item: T) => number): number {

@@ -6,7 +6,9 @@ import {
   isTool,
   type Loop,
   lastTurn,
+  type Message,
   resolveModel,
+  shownAs,
   type Usage,
   type View,
   viewField,
@@ -15,7 +17,7 @@ import { type BackendSource, type FileInput, filesField, HISTORY_FOLDER } from "
 import { checkOptions, GlassgraphError, isSchema } from "glassgraph/graph";
 import { Archive, fileName } from "../archive.js";
 import { readerUnlessPresent } from "../reader.js";
-import { estimateTokens, shownAs, sum } from "../tokens.js";
+import { estimateTokens, sum } from "../tokens.js";
 import { type ContextLimits, checkLimits, contextIsFull } from "./limits.js";
 import { planSummary } from "./plan.js";
 import { SUMMARY_PROMPT, writeSummary } from "./write.js";
@@ -64,39 +66,37 @@ type SummaryUpdate = { view: View; files: Record<string, FileInput>; usage?: Usa
 /** The node that makes room. It writes `view`, `files` and `usage`, and leaves `messages` as they are. */
 export function summarizeNode(options: ContextLimits & { model: ChatModel; summaryPrompt?: string }) {
   const { model, summaryPrompt: prompt = SUMMARY_PROMPT } = options;
+  const room = (model.contextWindow ?? Infinity) * WRITER_ROOM;
   return async function summarize(state: AgentState): Promise<SummaryUpdate> {
-    const { older, cut, oversized, share, window, longestSummary } = planSummary(state, options);
+    const plan = planSummary(state, options);
     const archive = new Archive();
-    for (const message of oversized) archive.shorten(message, share);
-    const view: View = {
-      standIns: archive.standIns,
-      overflowed: false,
-      changedAfter: lastTurn(state.messages)?.reply.id,
-    };
-    const keepFrom = state.messages[cut]?.id;
-    if (older.length === 0 || keepFrom === undefined) {
-      const gained = sum(
-        oversized,
-        (item) => estimateTokens(shownAs(item, state.view)) - estimateTokens(shownAs(item, view)),
-      );
-      if (gained > 0 || !state.view?.overflowed) return { view, files: archive.files };
-      throw new ContextTooSmallError(
-        "The model refuses the request as too long even with the conversation cut to its last message. Shorten the system prompt, memory or tools, lower maxTokens, or use a model with a larger window.",
-      );
+    for (const message of plan.oversized) archive.shorten(message, plan.share);
+    const { files, standIns } = archive;
+    const view: View = { standIns, overflowed: false, changedAfter: lastTurn(state.messages)?.reply.id };
+    const keepFrom = state.messages[plan.cut]?.id;
+    if (plan.older.length === 0 || keepFrom === undefined) {
+      if (state.view?.overflowed) checkGain(plan.oversized, state.view, view);
+      return { view, files };
     }
 
-    const earlier =
-      state.view?.summary && older[0]?.id === state.view.summary.keepFrom ? [state.view.summary.message] : [];
-    const parts = [...earlier, ...older].map((message) => archive.transcribe(message));
-    const path = `${HISTORY_FOLDER}/${String(cut).padStart(6, "0")}-${fileName(keepFrom)}.md`;
-    archive.files[path] = `${parts.join("\n\n")}\n`;
-    const own = (model.contextWindow ?? Infinity) * WRITER_ROOM;
-    const writer = { model, prompt, window: Math.min(window, own), longest: Math.min(longestSummary, own / 4) };
-    const { text, usage } = await writeSummary(parts, writer);
+    const parts = plan.older.map((message) => archive.transcribe(message));
+    const path = `${HISTORY_FOLDER}/${String(plan.cut).padStart(6, "0")}-${fileName(keepFrom)}.md`;
+    files[path] = `${parts.join("\n\n")}\n`;
+    const sizes = { window: Math.min(plan.window, room), longest: Math.min(plan.longestSummary, room / 4) };
+    const { text, usage } = await writeSummary(parts, { model, prompt, ...sizes });
     const content = `[The conversation so far has been summarized to make room. Its latest part is in ${path} and any earlier parts are beside it: use grep or read_file when you need a detail.]\n\n${text}`;
     view.summary = { message: new HumanMessage({ id: `summary_${keepFrom}`, content }), keepFrom };
-    return { view, files: archive.files, ...(state.usage && { usage }) };
+    return { view, files, ...(state.usage && { usage }) };
   };
+}
+
+/** A refused request that has become no shorter would only be refused again. */
+function checkGain(shortened: readonly Message[], before: View, after: View): void {
+  const sizeIn = (view: View) => sum(shortened, (message) => estimateTokens(shownAs(message, view)));
+  if (sizeIn(after) < sizeIn(before)) return;
+  throw new ContextTooSmallError(
+    "The model refuses the request as too long even with the conversation cut to its last message. Shorten the system prompt, memory or tools, lower maxTokens, or use a model with a larger window.",
+  );
 }
 
 /** A schema that is not JSON yet is converted only when it is sent. The provider's first count corrects the guess. */

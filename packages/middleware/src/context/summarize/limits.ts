@@ -1,6 +1,6 @@
-import { type AgentState, lastTurn } from "glassgraph/agent";
+import { type AgentState, lastTurn, shownAs } from "glassgraph/agent";
 import { InvalidOptionError } from "glassgraph/graph";
-import { estimateTokens, shownAs, sizeOfView, sum, type ViewSize } from "../tokens.js";
+import { estimateTokens, sizeOfView, sum, type ViewSize } from "../tokens.js";
 
 /** An amount of context: a `fraction` of the model's window, or a number of `tokens` or `messages`. */
 export interface ContextSize {

@@ -1,11 +1,11 @@
-import type { AgentState, Message } from "glassgraph/agent";
+import { type AgentState, type Message, shownAs } from "glassgraph/agent";
 import { NOTE_TOKENS } from "../archive.js";
-import { estimateTokens, shownAs, sum } from "../tokens.js";
+import { estimateTokens, sum } from "../tokens.js";
 import { boundOf, type ContextLimits, type ContextSize, FULL, KEEP, measure } from "./limits.js";
 
 /** What to take out of the view. Its sizes are in estimated tokens. */
 export interface Plan {
-  /** The messages to summarize, as the model was shown them. */
+  /** The messages to summarize, as the model was shown them, with any earlier summary first. */
   older: Message[];
   /** The place of the first message that stays. */
   cut: number;
@@ -38,6 +38,7 @@ export function planSummary(state: AgentState, limits: ContextLimits): Plan {
   const cut = findCut(messages, start, keptAmounts(limits, window, fixed + tokens, view.overflowed), tokensOf);
   const isSpoken = ({ role }: Message) => role !== "system";
   const older = messages.slice(start, cut).filter(isSpoken).map(shown);
+  if (view.summary && start > 0 && older.length > 0) older.unshift(view.summary.message);
   const kept = messages.slice(cut).filter(isSpoken);
 
   const longestSummary = Math.max(LONGEST_SUMMARY * window, 2 * NOTE_TOKENS);
