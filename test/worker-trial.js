@@ -61,6 +61,8 @@ export async function workerTrial({ cluster, log, seed, threads, turns, kills, l
       while (readLog(log).length < (done / (count + 1)) * 0.7 * threads * turns * 2) await sleep(10);
       const [fault] = faults.splice(random(faults.length), 1);
       if (fault === "restart" || fault === "crash") {
+        // A worker that finds no database when it starts exits, and nothing here would start it again.
+        await Promise.all(workers.map(({ ready }) => ready));
         await cluster.stop(fault === "crash" ? "immediate" : "fast");
         await cluster.start();
         continue;
@@ -80,6 +82,7 @@ export async function workerTrial({ cluster, log, seed, threads, turns, kills, l
     await Promise.all(thaws);
     const seconds = (Date.now() - started) / 1000;
 
+    await Promise.all(workers.map(({ ready }) => ready));
     for (const worker of workers) worker.kill("SIGTERM");
     for (const worker of workers) assert.deepEqual(await worker.exited, [0, null], worker.output);
     const began = new Map(readLog(log));

@@ -1,8 +1,17 @@
+import { EventEmitter, once } from "node:events";
+import { setTimeout } from "node:timers/promises";
+import type { WorkerEvents } from "graphile-worker";
 import { type Connection, loadPeer } from "../postgres/connection.js";
-import { type Home, type HomeOptions, keepSweeping } from "./process-home.js";
+import { type Home, type HomeOptions, keepSweeping, SWEEP_MS } from "./process-home.js";
 import type { Runner } from "./runner.js";
 
 type Library = typeof import("graphile-worker");
+
+/** One of the library's pools of workers: when it stops taking jobs, and when its last job has ended. */
+interface Crew {
+  leaving: Promise<unknown>;
+  gone: Promise<unknown>;
+}
 
 /** How long a job that was just taken has to claim its thread's lease. */
 const CLAIM_SECONDS = 5;
@@ -60,20 +69,51 @@ export class WorkerHome implements Home {
   }
 
   private async start(): Promise<() => Promise<void>> {
-    const library = await this.ready();
+    const first = await this.hire(await this.ready());
+    const working = this.keepHiring(first);
+    const stopSweeping = keepSweeping(() => this.sweep(), this.options.onError);
+    return async () => {
+      await Promise.all([stopSweeping(), working]);
+    };
+  }
+
+  /** The library's pool of workers gives up when Postgres fails it at the wrong moment. Then another takes its place. */
+  private async keepHiring(first: Crew): Promise<void> {
+    const { signal } = this.runner.drain;
+    const crews = [first];
+    while (!signal.aborted) {
+      await crews.at(-1)?.leaving;
+      await setTimeout(SWEEP_MS, undefined, { signal }).catch(() => {});
+      if (signal.aborted) break;
+      await this.migrate()
+        .then(async (library) => crews.push(await this.hire(library)))
+        .catch(this.options.onError);
+    }
+    await Promise.all(crews.map(({ gone }) => gone));
+  }
+
+  private async hire(library: Library): Promise<Crew> {
     const { concurrency, onError } = this.options;
+    const { signal } = this.runner.drain;
     // A job never fails: what it leaves undone, the sweep finds.
     const serve = (payload: unknown) => this.serve(Object(payload).thread).catch(onError);
     const tasks = Object.fromEntries([...this.runner.graphs.keys()].map((name) => [name, serve]));
-    // Only with a batch delay does the library retry marking a job done, and so live through a restart of Postgres.
-    const preset = { worker: { completeJobBatchDelay: 5, failJobBatchDelay: 5 } };
-    const options = { ...this.settings(library), concurrency, noHandleSignals: true, preset };
+    // Without a batch delay, a failure to mark a job done is an unhandled rejection.
+    const preset = { worker: { completeJobBatchDelay: 0 } };
+    const events: WorkerEvents = new EventEmitter();
+    const options = { ...this.settings(library), concurrency, noHandleSignals: true, preset, events };
     const workers = library.runTaskList(options, tasks, await this.pool());
-    workers.promise.catch(onError);
-    const stopSweeping = keepSweeping(() => this.sweep(), onError);
-    return async () => {
-      await Promise.all([stopSweeping(), workers.gracefulShutdown()]);
-    };
+    const dismiss = () => void Promise.resolve(workers.gracefulShutdown()).catch(onError);
+    // A pool whose very first look for jobs fails never finds any.
+    const spare = () => events.off("worker:getJob:error", dismiss);
+    events.once("worker:getJob:error", dismiss).once("worker:getJob:empty", spare).once("job:start", spare);
+    const leaving = once(events, "pool:gracefulShutdown").finally(() => {
+      spare();
+      signal.removeEventListener("abort", dismiss);
+    });
+    if (signal.aborted) dismiss();
+    else signal.addEventListener("abort", dismiss);
+    return { leaving, gone: workers.promise.catch(onError) };
   }
 
   private async serve(threadId: string): Promise<void> {
