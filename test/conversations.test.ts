@@ -91,6 +91,33 @@ describe("a prompt", () => {
     expect(await said(agent)).toEqual(prompts.flatMap((text) => [text, `re: ${text}`]));
   });
 
+  test("waits for another holder of its thread, and sees what that one added", async () => {
+    const file = join(tempDir(), "chat.db");
+    const agents = ["a", "b", "c"].map(() => {
+      const checkpointer = SqliteSaver.fromConnString(file);
+      onTestFinished(() => checkpointer.close());
+      return createBareAgent({
+        model: scriptedModel(({ messages }) => `${messages.length}`),
+        checkpointer,
+        threadId: "t",
+      });
+    });
+    const results = await Promise.all(agents.map((agent) => agent.prompt("hi")));
+    expect(results.map(({ result }) => result).sort()).toEqual(["1", "3", "5"]);
+  });
+
+  test("goes on past a full context, and counts no summary as a turn", async () => {
+    const model = scriptedModel(({ messages }) => `${messages.length} ${"word ".repeat(400)}`, { contextWindow: 8000 });
+    const agent = createAgent({ model });
+    let last = {};
+    for (let count = 0; count < 30; count++) {
+      last = await agent.prompt("more");
+      expect(last).toMatchObject({ subtype: "success", num_turns: 1 });
+    }
+    expect(Number.parseInt(last.result, 10)).toBeLessThan(30);
+    expect(await agent.messages()).toHaveLength(60);
+  });
+
   test("from another agent's tool is still its own conversation", async () => {
     const inner = createBareAgent({ model: echoModel(), threadId: "main" });
     const ask = tool(async () => (await inner.prompt("inner")).result, { name: "ask" });

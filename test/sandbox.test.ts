@@ -55,6 +55,12 @@ describe.skipIf(!hasSandbox)("a sandboxed command", () => {
     expect(output).toMatch(/\nnotes$/);
   });
 
+  test.skipIf(process.platform !== "linux")("cannot see a home folder that lies among the system's", async () => {
+    expect((await run("ls /usr/share")).output).not.toBe("");
+    setEnv("HOME", "/usr/share");
+    expect(await run("ls /usr/share")).toMatchObject({ output: "", exitCode: 0 });
+  });
+
   test("has a place for temporary files, which goes when it ends", async () => {
     const { output, exitCode } = await run('echo a > "$TMPDIR/a" && echo "$TMPDIR"');
     expect(exitCode).toBe(0);

@@ -79,6 +79,7 @@ describe.for([LocalShellBackend, ...(hasSandbox ? [SandboxBackend] : [])])("$nam
 
   test("a command gets the variables it is given and none of the host's secrets", async () => {
     setEnv("SOME_API_KEY", "made-up-secret");
+    writeFileSync(join(tempHome(), ".bashrc"), "export OTHER_KEY=made-up-secret");
     const { output } = await open({ env: { GIVEN: "yes" } }).execute("env");
     expect(output).toContain("GIVEN=yes");
     expect(output).not.toContain("made-up-secret");

@@ -9,10 +9,14 @@ const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/o
 const SECRET_FILES = ["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-"];
 const SECRET_FOLDERS = ["/etc/ssh", "/etc/ssl/private"];
 
+/** Where a server's own folder, with its keys and its other agents' workspaces, often lies among the system's. */
+const APPLICATIONS = /^\/(opt|usr\/(local\/)?(src|app))(\/|$)/;
+
 /** The arguments that make bubblewrap enforce a policy. It builds a new root, which holds only what is named here. */
 export function bubblewrapArguments({ cwd, writable, readable, aliases, home, network }: Policy): string[] {
   const inSystem = (path: string) => SYSTEM.some((folder) => isWithin(path, folder));
-  const hidden = [...SECRET_FOLDERS, home].filter((path) => inSystem(path) && existsSync(path));
+  const hostsOwn = APPLICATIONS.test(process.cwd()) ? [process.cwd()] : [];
+  const hidden = outermost([...SECRET_FOLDERS, ...hostsOwn, home].filter((path) => inSystem(path) && existsSync(path)));
   const shownAlready = (path: string) => inSystem(path) && !hidden.some((folder) => isWithin(path, folder));
   const resolver = network ? realPaths("/etc/resolv.conf") : [];
   const links = outermost(aliases).filter(

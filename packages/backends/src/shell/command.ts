@@ -34,8 +34,14 @@ trap '' TERM
 { (trap - TERM; exec "$@" 2>&1 3<&-); echo $? >&3; kill -TERM 0; } | command -p cat`;
 
 /** The command arrives on standard input, so it may be of any length, and it finds that input at its end. */
-const READ = 'eval "$(command -p cat)"';
-const SHELL = ["/bin/sh", "-c", `exec "$(command -pv bash || command -v bash || echo /bin/sh)" -c '${READ}' sh`];
+const READ = `-c 'eval "$(command -p cat)"' sh`;
+
+/** With a socket as its input, bash would read `~/.bashrc`, where people keep their keys. */
+const SHELL = [
+  "/bin/sh",
+  "-c",
+  `bash=$(command -pv bash || command -v bash) && exec "$bash" --norc ${READ}; exec /bin/sh ${READ}`,
+];
 
 /** Marks a command's processes, so that those which leave its group can be found. */
 const MARK = "GLASSGRAPH_COMMAND";
