@@ -98,10 +98,12 @@ export function runTasks(run: Run, at: Position): Promise<Settled[]> {
       run.onAbort = undefined;
       resolve(settled);
     };
-    run.onAbort = () => {
+    // Named first: V8 puts a function written straight into a property in old memory, and with it the step's state.
+    const giveUpSoon = () => {
       const ms = run.session.stopper.signal.aborted ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
       grace = setTimeout(resolve, ms, settled);
     };
+    run.onAbort = giveUpSoon;
     launch();
   });
 }
