@@ -6,9 +6,12 @@ import {
   Command,
   createAgent,
   createBareAgent,
+  createSkillsMiddleware,
   defineAgent,
+  FilesystemBackend,
   interrupt,
   MemorySaver,
+  openFiles,
   SqliteSaver,
   todoListMiddleware,
   tool,
@@ -81,6 +84,14 @@ describe("a prompt", () => {
     );
     const cut = createBareAgent({ model: scriptedModel([{ content: "half", incomplete: "length" }]) });
     expect(await cut.prompt("go")).toMatchObject({ result: "half", incomplete: "length" });
+  });
+
+  test("names a skill that did not load", async () => {
+    const rootDir = tempDir();
+    await openFiles(new FilesystemBackend({ rootDir })).write("/skills/broken/SKILL.md", "no front matter");
+    const skills = createSkillsMiddleware({ backend: new FilesystemBackend({ rootDir }), sources: ["/skills"] });
+    const { skillErrors } = await createAgent({ model: echoModel(), middleware: [skills] }).prompt("hi");
+    expect(skillErrors).toMatchObject([{ path: "/skills/broken/SKILL.md" }]);
   });
 
   test("that overlaps others waits its turn, and nothing is lost", async () => {

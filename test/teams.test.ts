@@ -74,6 +74,14 @@ describe("a team", () => {
     expect((await open("y").prompt("3")).result).toBe("3 | 3+3 | 3");
   });
 
+  test("reminds a member of its own earlier exchanges in a run that keeps no thread", async () => {
+    const members = [member("a", bare(recalling())), member("b", bare(scriptedModel(() => "from b")))];
+    const team = createTeam({ name: "t", lead: bare(asking("a", "b")), members });
+    const first = await team.invoke({ messages: "one" });
+    const { messages } = await team.invoke({ messages: [...first.messages, "two"] });
+    expect(messages.at(-1).content).toBe("[Earlier, the lead wrote: one]\n[You replied: one]\n\ntwo | from b");
+  });
+
   test("gives each member a workspace of its own", async () => {
     const model = relay(() => [["write_file", { file_path: "mine.txt", content: "" }]]);
     const unnamed = createAgent({ model });

@@ -39,6 +39,8 @@ export interface PromptResult<Structured = unknown> {
   approvals?: PendingApproval[];
   /** For `interrupted`: every question, approval or not. */
   interrupts?: Interrupt[];
+  /** The skills that could not be loaded, if there are any. */
+  skillErrors?: readonly { path: string; reason: string }[];
   /** What was thrown, if `is_error`. */
   error?: unknown;
 }

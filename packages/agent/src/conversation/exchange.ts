@@ -20,6 +20,7 @@ export class Exchange {
   private usage: Usage = { input_tokens: 0, output_tokens: 0 };
   private structured?: unknown;
   private interrupts?: Interrupt[];
+  private warnings?: Pick<PromptResult, "skillErrors">;
   /** A node that edits or reorders a message writes it again. */
   private readonly seen = new Set<string>();
 
@@ -65,7 +66,8 @@ export class Exchange {
 
   private base(subtype: PromptResult["subtype"]): PromptResult {
     const { text: result, usage, turns: num_turns, threadId: thread_id } = this;
-    return { type: "result", subtype, result, is_error: subtype.startsWith("error"), usage, num_turns, thread_id };
+    const is_error = subtype.startsWith("error");
+    return { type: "result", subtype, result, is_error, usage, num_turns, thread_id, ...this.warnings };
   }
 
   private extendDraft({ id, role, content, restart }: StreamedMessage): void {
@@ -82,7 +84,8 @@ export class Exchange {
   }
 
   private addUp(node: string, updates: readonly Record<string, unknown>[], messages: readonly Message[]): void {
-    for (const { usage, structuredResponse } of updates) {
+    for (const { usage, structuredResponse, skillErrors } of updates) {
+      if (Array.isArray(skillErrors) && skillErrors.length > 0) this.warnings = { skillErrors };
       if (usage) this.usage = addUsage(this.usage, usage as Usage);
       this.structured = structuredResponse ?? this.structured;
     }

@@ -1,8 +1,18 @@
-import { type Fragment, inboxMiddleware, type Loop, type Tool, ToolNode, tool } from "glassgraph/agent";
+import {
+  type Fragment,
+  inboxMiddleware,
+  type Loop,
+  type Message,
+  type Tool,
+  ToolNode,
+  textOf,
+  tool,
+} from "glassgraph/agent";
 import {
   type CompiledStateGraph,
   type CompileOptions,
   checkOptions,
+  currentTask,
   InvalidGraphError,
   InvalidOptionError,
 } from "glassgraph/graph";
@@ -90,10 +100,26 @@ ${roster}`,
 
 /** The node that runs the `delegate` calls which name `member`. Compile it with `checkpointer: true` to give it a memory. */
 export function memberNode(member: CompiledStateGraph): ToolNode {
-  const run: Delegation = ({ message }, runtime) => delegate(member, message, withoutFiles(runtime));
+  const run: Delegation = ({ message }, runtime) => {
+    const recap = currentTask()?.durable ? [] : recapFor(member.name, Object(runtime.state).messages);
+    return delegate(member, [...recap, message].join("\n\n"), withoutFiles(runtime));
+  };
   return new ToolNode([delegateTool([String(member.name)], run)], {
     only: ({ name, args }) => name === "delegate" && args.member === member.name,
   });
+}
+
+/** Without a checkpointer a member keeps nothing, so it is reminded of what it and the lead have said to each other. */
+function recapFor(member: string | undefined, messages: readonly Message[]): string[] {
+  const replies = new Map(
+    messages.flatMap((item) => (item.role === "tool" ? [[item.tool_call_id, item.content]] : [])),
+  );
+  return messages
+    .flatMap((item) => (item.role === "assistant" ? item.tool_calls : []))
+    .filter(({ id, name, args }) => name === "delegate" && args.member === member && replies.has(id))
+    .map(
+      ({ id, args }) => `[Earlier, the lead wrote: ${args.message}]\n[You replied: ${textOf(replies.get(id) ?? "")}]`,
+    );
 }
 
 type Seat = ReturnType<typeof resolveAgent> & { member: TeamMember };
