@@ -3,7 +3,8 @@ import { chmodSync, readFileSync, statSync, truncateSync, writeFileSync } from "
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { execa } from "execa";
-import { END, SqliteSaver, SqliteStore, VALUE_LIMITS } from "glassgraph";
+import { createReactAgent, END, SqliteSaver, SqliteStore, VALUE_LIMITS } from "glassgraph";
+import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { chain, logs, saved } from "./graphs.ts";
 import { tempDir, thread } from "./support.ts";
@@ -28,6 +29,19 @@ describe("size", () => {
     const builder = hundredSteps(() => ({ log: [1], value: { text: `${big.slice(0, 9)}${big.slice(9)}` } }));
     await using(file, (graph) => graph.invoke({}, thread()), builder);
     expect(statSync(file).size).toBeLessThan(1_150_000);
+  });
+
+  test("a subgraph that keeps its conversation adds as much to the thread at its 60th call as at its 10th", async () => {
+    const agent = (name) => createReactAgent({ llm: scriptedModel(() => "Noted"), checkpointer: true, name });
+    const [lead, member] = [agent("lead"), agent("member")];
+    const both = async () => void [await lead.invoke({ messages: "Hi" }), await member.invoke({ messages: "Hi" })];
+    const graph = saved(chain({ both }));
+    const sizes = [];
+    for (let call = 0; call <= 60; call++) {
+      await graph.invoke({}, thread());
+      sizes.push(JSON.stringify(await graph.checkpointer.exportThread("t")).length);
+    }
+    expect(sizes[60] - sizes[59]).toBeLessThan((sizes[10] - sizes[9]) * 1.1);
   });
 
   test("pruning and deleting give the space back", async () => {

@@ -1,6 +1,6 @@
 import { UnknownOutcomeError } from "../errors.js";
 import type { Failure, StatusEntry } from "../journal/entries.js";
-import type { Effect } from "../journal/journal.js";
+import type { Checkpoint, Effect, Journal } from "../journal/journal.js";
 import { tracer } from "../trace.js";
 import { equal, type Tolerance } from "../values/compare.js";
 import { diff } from "../values/diff.js";
@@ -134,7 +134,7 @@ export function beginEffect(scope: Scope, { kind, name, key, input, perAttempt }
   const { journal, latestEffects } = scope.run;
   if (!journal) throw new TypeError("An effect is recorded only in a run that has a journal.");
   const sealed = seal(input, `${name}(…)`, true);
-  const own = latestEffects.get(name);
+  const own = latestEffects.get(name) ?? earlierEffect(journal, scope.at.checkpoint, name);
   const base = own ?? journal.lastEffects.get(name);
   const id = journal.newId();
   const patch = diff(base?.input.value, sealed);
@@ -157,6 +157,19 @@ export function beginEffect(scope: Scope, { kind, name, key, input, perAttempt }
   if (own || !scope.run.caller) base?.input.release();
   latestEffects.set(name, begun);
   return begun;
+}
+
+const STEPS_SEARCHED = 32;
+
+/** The last effect of this name in the steps just before `from`, where an earlier call of the same graph left off. */
+function earlierEffect(journal: Journal, from: Checkpoint | undefined, name: string): Effect | undefined {
+  for (let at = from, left = STEPS_SEARCHED; at && left > 0; at = at.parent, left--) {
+    for (const { id } of at.entry.next.slice(-STEPS_SEARCHED)) {
+      const found = journal.tasks.get(id)?.effects.findLast(({ entry }) => entry.name === name);
+      if (found) return found;
+    }
+  }
+  return undefined;
 }
 
 /** A recorded effect as a function. With no arguments to give, it can be awaited as it is. */
