@@ -13,7 +13,7 @@ const options = {
   sourcemap: true,
 };
 
-const PAGE_LIBRARIES = /^(preact|diff|buffer)(\/|$)/;
+const PAGE_LIBRARIES = /^(preact|@dagrejs|diff|buffer)(\/|$)/;
 
 /**
  * The viewer's page reads journals with the engine's own code. It takes the packages from source,

@@ -1,29 +1,17 @@
 // Makes docs/images/viewer.png from a recorded run of the demo agent. It needs a build, and `chromium` on the PATH.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, forkRun, SqliteSaver } from "glassgraph";
-import { chromium } from "playwright-core";
+import { launchBrowser, startViewer } from "./browse.js";
 import demo, { INPUT } from "./viewer-demo.js";
 
 const folder = mkdtempSync(join(tmpdir(), "glassgraph-"));
 const db = join(folder, "runs.db");
 await record(db);
-const viewer = spawn(process.execPath, [
-  "dist/cli/index.js",
-  "view",
-  db,
-  "--graph",
-  "scripts/viewer-demo.js",
-  "--json",
-]);
-const browser = await chromium.launch({
-  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-});
+const browser = await launchBrowser();
+const { url, child } = await startViewer(db, "--graph", "scripts/viewer-demo.js");
 try {
-  const { url } = JSON.parse(await once(viewer.stdout, "data"));
   const page = await browser.newPage({
     viewport: { width: 1440, height: 900 },
     deviceScaleFactor: 1.25,
@@ -31,13 +19,13 @@ try {
   });
   await page.goto(`${url}#branch=main`);
   await page.getByRole("button", { name: /logs.*Find last/ }).click();
-  await page.getByRole("button", { name: /edit_file/ }).click();
+  await page.getByRole("button", { name: /edit_file \/src/ }).click();
   await page.locator(".diff .added").first().waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: "docs/images/viewer.png" });
 } finally {
   await browser.close();
-  viewer.kill();
+  child.kill();
   rmSync(folder, { recursive: true });
 }
 

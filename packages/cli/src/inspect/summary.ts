@@ -150,14 +150,14 @@ export function summarizeThread(journal: Journal, { leased, ...info }: ThreadInf
 }
 
 /** How a thread that nobody runs stands. */
-export function statusOf(journal: Journal): ThreadSummary["status"] {
-  const next = journal.head?.entry.next ?? [];
+export function statusOf(journal: Journal, last = journal.head): ThreadSummary["status"] {
+  const next = last?.entry.next ?? [];
   if (next.length === 0) return "done";
   if (next.some(({ id }) => journal.tasks.get(id)?.error)) return "failed";
   return journal.pendingPauses(next).length > 0 ? "paused" : "stopped";
 }
 
-function titleOf(journal: Journal): string {
+export function titleOf(journal: Journal): string {
   const [first, second = first] = journal.checkpoints.values();
   const messages: unknown = second && journal.valuesAt(second).messages;
   const asked = Array.isArray(messages) ? messages.filter(isMessage).find(({ role }) => role === "user") : undefined;

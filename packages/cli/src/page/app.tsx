@@ -1,9 +1,11 @@
 import { type Journal, messageOf } from "glassgraph/graph";
 import type { ComponentChildren } from "preact";
-import { useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useMemo, useState } from "preact/hooks";
 import { useKeys } from "./keys.js";
 import { Button, Empty, Notice } from "./parts/basics.js";
+import { Sought } from "./parts/value.js";
 import { type Move, type Place, usePlace } from "./place.js";
+import { patternOf } from "./read/search.js";
 import { visible } from "./read/words.js";
 import { ReadingContext, useOpened } from "./reading.js";
 import type { Source } from "./source.js";
@@ -74,7 +76,7 @@ function Workspace(props: ThreadProps & { loaded: { journal: Journal }; problem?
   const width = useWidth();
   const [hasList, hasOverview] = [width >= 760, width >= 1120];
   const tabs = Object.entries({
-    ...(!hasList && { Steps: StepList }),
+    ...(!hasList && { List: StepList }),
     ...TABS,
     ...(!hasOverview && { Graph: Overview }),
   });
@@ -83,6 +85,7 @@ function Workspace(props: ThreadProps & { loaded: { journal: Journal }; problem?
     reading,
     tabs.map(([name]) => name),
   );
+  const sought = useMemo(() => patternOf(place.search), [place.search]);
   const lost = place.step !== undefined && reading.following;
   return (
     <ReadingContext.Provider value={reading}>
@@ -118,9 +121,11 @@ function Workspace(props: ThreadProps & { loaded: { journal: Journal }; problem?
               </button>
             ))}
           </div>
-          <div class="panel" role="tabpanel" aria-label={tab}>
-            <Contained key={tab} resetBy={reading.scene}>
-              <View />
+          <div key={tab} class="panel" role="tabpanel" aria-label={tab}>
+            <Contained resetBy={reading.scene}>
+              <Sought.Provider value={sought}>
+                <View />
+              </Sought.Provider>
             </Contained>
           </div>
         </main>

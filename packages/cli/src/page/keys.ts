@@ -24,6 +24,8 @@ export function useKeys(reading: Reading, tabs: readonly string[]): void {
       const action = actionsOf(reading, tabs, event.shiftKey ? 10 : 1).get(event.key);
       if (!action) return;
       event.preventDefault();
+      // A row that was clicked would keep its focus ring as the reader moves on from it.
+      document.querySelector<HTMLElement>(".rows :focus")?.blur();
       action();
     };
     addEventListener("keydown", onKey);
@@ -35,7 +37,7 @@ function actionsOf(reading: Reading, tabs: readonly string[], stride: number): M
   const { scene, stops, go, move, setOpen } = reading;
   const at = stops.indexOf(scene);
   const by = (steps: number) => () => go(stops[Math.max(0, Math.min(stops.length - 1, at + steps))]);
-  const asksModel = ({ tone }: Scene) => tone === "model";
+  const asksModel = ({ effects }: Scene) => effects.some(({ entry }) => entry.kind === "model");
   return new Map(
     Object.entries({
       ArrowLeft: by(-stride),

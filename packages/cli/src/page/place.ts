@@ -7,6 +7,7 @@ export interface Place {
   /** A step's id. Without one, the page follows the latest step. */
   step?: string;
   tab?: string;
+  search?: string;
 }
 
 export type Move = (change: Place) => void;

@@ -1,5 +1,5 @@
 import { Journal } from "glassgraph/graph";
-import type { Actions, Boot, FramesPage, ListedThread } from "../viewer/protocol.js";
+import type { Actions, Boot, FramesPage, ListedThread, ThreadGist } from "../viewer/protocol.js";
 
 /** Where the page gets its threads: from the server, or from itself in an export. */
 export interface Source {
@@ -8,6 +8,7 @@ export interface Source {
   readonly live: boolean;
   readonly actions?: Actions;
   threads(): Promise<ListedThread[]>;
+  gist?(threadId: string): Promise<ThreadGist>;
   /** A thread as it stands. Given the journal that an earlier call returned, it adds only what is new to that one. */
   read(threadId: string, known?: Journal): Promise<Journal>;
 }
@@ -31,6 +32,7 @@ export function sourceOf(boot: Boot): Source {
     live: true,
     actions: boot.canRun ? actions : undefined,
     threads: () => ask("threads"),
+    gist: (thread) => ask(`gist?${new URLSearchParams({ thread })}`),
     async read(thread, known) {
       const query = new URLSearchParams({ thread, epoch: known?.epoch ?? "", from: `${known?.frames.count ?? 0}` });
       const { epoch, frames } = await ask<FramesPage>(`frames?${query}`);

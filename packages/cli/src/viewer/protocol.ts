@@ -1,3 +1,5 @@
+import type { ThreadSummary } from "../inspect/summary.js";
+
 /** What the page is told when it loads: the thread itself in an export, or what the server can do. */
 export type Boot =
   { kind: "export"; threadId: string; frames: string[] } | { kind: "server"; title: string; canRun: boolean };
@@ -7,6 +9,9 @@ export interface ListedThread {
   updatedAt: number;
   running: boolean;
 }
+
+/** What it takes reading a thread to know. */
+export type ThreadGist = Pick<ThreadSummary, "title" | "status">;
 
 /** A thread's stored frames from the one asked for, or from the first if `epoch` is a new one. */
 export interface FramesPage {

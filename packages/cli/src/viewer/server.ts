@@ -5,8 +5,9 @@ import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { GlassgraphError, InvalidOptionError, messageOf, type Saver } from "glassgraph/graph";
 import { Hono, type MiddlewareHandler } from "hono";
+import { statusOf, titleOf } from "../inspect/summary.js";
 import { renderPage } from "./html.js";
-import type { Actions, FramesPage, ListedThread } from "./protocol.js";
+import type { Actions, FramesPage, ListedThread, ThreadGist } from "./protocol.js";
 
 export interface ViewerOptions {
   saver: Saver;
@@ -45,6 +46,10 @@ function routes({ saver, title, actions }: ViewerOptions, token: string): Hono {
         ({ threadId, updatedAt, leased }): ListedThread => ({ threadId, updatedAt: +updatedAt, running: leased }),
       ),
     );
+  });
+  app.get("/api/gist", async (c) => {
+    const journal = await saver.read(c.req.query("thread") ?? "");
+    return c.json<ThreadGist>({ title: titleOf(journal), status: statusOf(journal) });
   });
   app.get("/api/frames", async (c) => {
     const { thread = "", epoch = "", from = "0" } = c.req.query();

@@ -1,11 +1,9 @@
-import { isRecord } from "glassgraph/graph";
-import { useEffect, useState } from "preact/hooks";
-import { type Change, isMessage, lineDiff, pathText } from "../../inspect/changes.js";
-import { editIn } from "../read/files.js";
+import { type Change, isMessage, pathText } from "../../inspect/changes.js";
 import { visible } from "../read/words.js";
 import { Some } from "./basics.js";
+import { TextDiff } from "./diff.js";
 import { MessageView } from "./message.js";
-import { Text, Value } from "./value.js";
+import { Value } from "./value.js";
 
 export function Changes({ changes }: { changes: readonly Change[] }) {
   return (
@@ -55,41 +53,4 @@ function Detail({ change: { kind, before, after } }: { change: Change }) {
 
 function Whole({ value }: { value: unknown }) {
   return isMessage(value) ? <MessageView message={value} lines={3} /> : <Value value={value} />;
-}
-
-/** A call's arguments, with a change to a file shown as a diff. */
-export function Arguments({ name, args }: { name: string; args: unknown }) {
-  const edit = editIn(name, args);
-  if (!edit || edit.verb === "deleted" || !isRecord(args)) return <Value value={args} depth={3} />;
-  const { content: _, old_string: __, new_string: ___, ...rest } = args;
-  return (
-    <>
-      <Value value={rest} />
-      <TextDiff before={edit.before} after={edit.after} />
-    </>
-  );
-}
-
-export function TextDiff({ before, after }: { before: string; after: string }) {
-  const [diff, setDiff] = useState({ before: "", after: "", text: "" });
-  useEffect(() => void lineDiff(before, after).then((text) => setDiff({ before, after, text })), [before, after]);
-  return <Diff text={diff.before === before && diff.after === after ? diff.text : ""} />;
-}
-
-const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
-
-/** A unified diff, in colour. */
-export function Diff({ text }: { text: string }) {
-  const lines = text.split("\n").filter((line) => line && !line.startsWith("\\ No newline"));
-  return (
-    <div class="diff">
-      <Some items={lines} size={40}>
-        {(line, index) => (
-          <div key={index} class={LINE_CLASSES[line[0] ?? ""]}>
-            <Text text={line} code />
-          </div>
-        )}
-      </Some>
-    </div>
-  );
 }

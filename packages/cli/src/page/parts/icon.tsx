@@ -7,6 +7,7 @@ const PATHS = {
   node: "M4 4h8v8H4z",
   edit: "m3 13 .7-3L11 2.7 13.3 5 6 12.3z",
   paused: "M5.5 3.5v9M10.5 3.5v9",
+  answered: "M2.5 3h11v8H7l-3 2.5V11H2.5zM5.8 7l1.5 1.5 3-3",
   failed: "m4 4 8 8M12 4l-8 8",
   pending: "M8 2.5A5.5 5.5 0 1 1 2.5 8",
   done: "m3.5 8.5 3 3 6-7",

@@ -1,6 +1,7 @@
 import type { AIMessage, Content, ContentBlock, Message } from "glassgraph/agent";
 import { isMessage } from "../../inspect/changes.js";
 import { mainArgument, visible } from "../read/words.js";
+import { Arguments } from "./arguments.js";
 import { Fold, Some } from "./basics.js";
 import { Badge, type IconName } from "./icon.js";
 import { Text, Value } from "./value.js";
@@ -63,7 +64,7 @@ export function Reply({ reply, lines, open }: { reply: AIMessage; lines?: number
                 </>
               }
             >
-              {() => <Value value={args} />}
+              {() => <Arguments name={name} args={args} />}
             </Fold>
           </div>
         )}

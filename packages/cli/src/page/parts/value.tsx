@@ -1,12 +1,24 @@
 import { isRecord } from "glassgraph/graph";
-import { useState } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useState } from "preact/hooks";
 import { count, preview } from "../../inspect/text.js";
+import { excerptOf } from "../read/search.js";
 import { visible } from "../read/words.js";
 import { Fold, Some } from "./basics.js";
 
 const CHARS_PER_LINE = 120;
 
-/** Recorded text, as text. Only its first lines are drawn until the reader asks for more. */
+/** What the reader is searching for, which every text marks. */
+export const Sought = createContext<RegExp | undefined>(undefined);
+
+export function Marked({ text, pattern }: { text: string; pattern?: RegExp }) {
+  if (!pattern) return visible(text);
+  return text
+    .split(pattern)
+    .map((part, index) => (index % 2 ? <mark key={index}>{visible(part)}</mark> : visible(part)));
+}
+
+/** Recorded text, as text. Only its first lines, and the first match of a search, are drawn until more is asked for. */
 export function Text({ text, lines = 12, code }: { text: string; lines?: number; code?: boolean }) {
   const [more, setMore] = useState(0);
   const most = lines + more;
@@ -15,9 +27,14 @@ export function Text({ text, lines = 12, code }: { text: string; lines?: number;
     .split("\n", most)
     .join("\n");
   const hidden = text.trimEnd().length - shown.length;
+  const pattern = useContext(Sought);
+  const match = pattern?.exec(text);
   return (
     <div class={code ? "text code" : "text"}>
-      {visible(shown)}
+      <Marked text={shown} pattern={pattern} />
+      {match && match.index + match[0].length > shown.length && (
+        <Marked text={`\n${excerptOf(match, 80)}`} pattern={pattern} />
+      )}
       {hidden > 0 && (
         <button type="button" class="more" onClick={() => setMore(Math.max(500, more * 4))}>
           Show more ({count(hidden, "character")})

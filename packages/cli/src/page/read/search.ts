@@ -4,14 +4,18 @@ import type { Scene, Story } from "./story.js";
 export interface Hit {
   scene: Scene;
   /** The match, with some of the text on either side. */
-  excerpt: readonly [before: string, match: string, after: string];
+  excerpt: string;
 }
 
 export const MOST_HITS = 500;
 
-/** The steps that brought `query` into the thread. It reads patches, so each text is looked at once. */
-export function search({ scenes, journal }: Story, query: string): Hit[] {
-  const pattern = new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "iu");
+/** What is typed is sought as it stands, in either case. The one group lets `split` keep the matches. */
+export function patternOf(query = ""): RegExp | undefined {
+  return query.trim() ? new RegExp(`(${query.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "iu") : undefined;
+}
+
+/** The steps that brought a match into the thread. It reads patches, so each text is looked at once. */
+export function search({ scenes, journal }: Story, pattern: RegExp): Hit[] {
   const hits: Hit[] = [];
   for (const scene of scenes) {
     const records = scene.tasks.map(({ id }) => journal.tasks.get(id));
@@ -45,7 +49,6 @@ function firstMatch(pattern: RegExp, value: unknown): RegExpExecArray | null {
   return null;
 }
 
-function excerptOf({ input, index, 0: match }: RegExpExecArray): Hit["excerpt"] {
-  const end = index + match.length;
-  return [index > 16 ? `…${input.slice(index - 14, index)}` : input.slice(0, index), match, input.slice(end, end + 80)];
+export function excerptOf({ input, index, 0: match }: RegExpExecArray, before = 14): string {
+  return (index > before ? "…" : "") + input.slice(Math.max(0, index - before), index + match.length + 80);
 }

@@ -1,10 +1,21 @@
 import { type Checkpoint, type Effect, type Journal, START } from "glassgraph/graph";
-import { type Branch, effectsOf, type Step, stepsTo } from "../../inspect/steps.js";
+import { type Branch, effectsOf, isAbandoned, type Step, stepsTo } from "../../inspect/steps.js";
+import { answersOf } from "../../inspect/summary.js";
 
 /** A step in its place in the story. */
 export interface Scene extends Step {
   /** What mostly happened in it, which gives it its colour and icon. */
-  readonly tone: "input" | "model" | "tool" | "subagent" | "node" | "edit" | "paused" | "failed" | "pending";
+  readonly tone:
+    | "input"
+    | "model"
+    | "tool"
+    | "subagent"
+    | "node"
+    | "edit"
+    | "answered"
+    | "paused"
+    | "failed"
+    | "pending";
   readonly lane: Lane;
   /** Its place in `lane.scenes`. */
   readonly index: number;
@@ -54,15 +65,18 @@ export class Story {
   }
 }
 
-function toneOf(journal: Journal, { kind, tasks }: Step, effects: readonly Effect[]): Scene["tone"] {
+function toneOf(journal: Journal, step: Step, effects: readonly Effect[]): Scene["tone"] {
+  const { kind, tasks } = step;
   if (kind === "unfinished") {
     if (tasks.some(({ id }) => journal.tasks.get(id)?.error)) return "failed";
-    return journal.pendingPauses(tasks).length > 0 ? "paused" : "pending";
+    return journal.pendingPauses(tasks).length > 0 && !isAbandoned(journal, step) ? "paused" : "pending";
   }
   if (kind !== "loop") return "edit";
   if (tasks[0]?.node === START) return "input";
   const has = (kind: string) => effects.some(({ entry }) => entry.kind === kind);
-  return has("graph") ? "subagent" : has("model") ? "model" : has("tool") ? "tool" : "node";
+  if (has("graph")) return "subagent";
+  if (answersOf(journal, step).length > 0) return "answered";
+  return has("model") ? "model" : has("tool") ? "tool" : "node";
 }
 
 export const stateAt = (checkpoint?: Checkpoint): Record<string, unknown> => Object(checkpoint?.state.value);

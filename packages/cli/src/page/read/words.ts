@@ -2,7 +2,8 @@ import { type Message, textOf } from "glassgraph/agent";
 import { type Effect, isRecord, type Journal } from "glassgraph/graph";
 import { addedMessages } from "../../inspect/changes.js";
 import { labelOf, summarizeStep } from "../../inspect/summary.js";
-import { preview } from "../../inspect/text.js";
+import { count, preview } from "../../inspect/text.js";
+import { safe } from "../../terminal.js";
 import type { Lane, Scene } from "./story.js";
 
 export const titleOf = (scene: Scene) =>
@@ -10,9 +11,10 @@ export const titleOf = (scene: Scene) =>
 
 /** What a step did, in the few words that fit beside its name. */
 export function gistOf(journal: Journal, scene: Scene): string {
-  if (scene.kind === "loop") {
+  if (scene.kind === "loop" && scene.tone !== "answered") {
     const calls = scene.effects.filter(({ entry }) => entry.kind === "tool");
-    if (scene.tone === "subagent") return scene.children.map(nameOf).join(", ");
+    if (scene.tone === "subagent")
+      return `called ${count(scene.children.length, calls.length > 0 ? "subagent" : "subgraph")}`;
     if (calls.length > 0) return calls.slice(0, 4).map(gistOfEffect).join(" · ");
     const last = addedMessages(scene).at(-1);
     if (last) return gistOfMessage(last);
@@ -22,7 +24,7 @@ export function gistOf(journal: Journal, scene: Scene): string {
 
 function gistOfMessage(message: Message): string {
   const calls = message.role === "assistant" ? (message.tool_calls ?? []) : [];
-  return preview(textOf(message.content)) || `→ ${calls.map(({ name }) => name).join(", ")}`;
+  return preview(textOf(message.content)) || `→ ${[...new Set(calls.map(({ name }) => name))].join(", ")}`;
 }
 
 export function gistOfEffect({ entry, input }: Effect): string {
@@ -50,10 +52,5 @@ const dated = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 
 export const when = (time: number) => dated.format(time);
 
-/** Control codes and changes of direction, which would hide or disguise text, are written out. */
-export function visible(text: string): string {
-  return text.replace(
-    /[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
+/** Control codes and changes of direction, which would hide or disguise text, are written out. A CRLF is a line's end. */
+export const visible = (text: string) => safe(text.replace(/\r(?=\n|$)/g, ""));

@@ -2,7 +2,7 @@ import { equal, isRecord } from "glassgraph/graph";
 import { useMemo } from "preact/hooks";
 import { count } from "../../inspect/text.js";
 import { Button, Empty, Fold, Section, Some } from "../parts/basics.js";
-import { TextDiff } from "../parts/changes.js";
+import { TextDiff } from "../parts/diff.js";
 import { Icon } from "../parts/icon.js";
 import { Text, Value } from "../parts/value.js";
 import { type MadeEdit, outsideEdits } from "../read/files.js";
@@ -100,7 +100,7 @@ function OutsideFile({ path, edits, changed }: { path: string; edits: readonly M
               <Button look="quiet" onClick={() => go(scene)}>
                 {verb} by {visible(nameOf(scene.lane))} at step {scene.number}
               </Button>
-              <TextDiff before={before} after={after} />
+              <TextDiff before={before} after={after} excerpt />
             </div>
           )}
         </Some>

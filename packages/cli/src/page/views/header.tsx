@@ -40,7 +40,7 @@ function switchTheme(): void {
   style.colorScheme = dark ? "light" : "dark";
 }
 
-/** How the thread stands, and what the open branch took. */
+/** How the open branch stands, and what it took. */
 export function ThreadFacts() {
   const { journal, story, clock, running, actions } = useReading();
   const { input, output } = useMemo(
@@ -51,7 +51,8 @@ export function ThreadFacts() {
       ),
     [story],
   );
-  const status = running ? "running" : statusOf(journal);
+  const { last } = story.branch;
+  const status = running && last === journal.head ? "running" : statusOf(journal, last);
   return (
     <>
       <span class={`chip status ${status}`}>{status}</span>

@@ -1,9 +1,8 @@
 import type { Checkpoint } from "glassgraph/graph";
-import type { Todo } from "glassgraph/middleware";
 import { useMemo } from "preact/hooks";
 import type { Branch } from "../../inspect/steps.js";
-import { Section, Some } from "../parts/basics.js";
-import { Icon } from "../parts/icon.js";
+import { Section } from "../parts/basics.js";
+import { areTodos, Todos } from "../parts/todos.js";
 import { stateAt } from "../read/story.js";
 import { nameOf, visible } from "../read/words.js";
 import { useReading } from "../reading.js";
@@ -19,31 +18,18 @@ export function Overview() {
       <Section title="Graph" aside={visible(nameOf(scene.lane))}>
         <Graph />
       </Section>
-      {Array.isArray(todos) && todos.length > 0 && todos.every(isTodo) && <Todos todos={todos} />}
+      {areTodos(todos) && (
+        <Section
+          title="Todos"
+          aside={`${todos.filter(({ status }) => status === "completed").length} of ${todos.length}`}
+        >
+          <Todos todos={todos} />
+        </Section>
+      )}
       <Section title="Branches">
         <Branches parents={parents} />
       </Section>
     </div>
-  );
-}
-
-const isTodo = (item: unknown): item is Todo => typeof Object(item).content === "string";
-
-function Todos({ todos }: { todos: readonly Todo[] }) {
-  const done = todos.filter(({ status }) => status === "completed").length;
-  return (
-    <Section title="Todos" aside={`${done} of ${todos.length}`}>
-      <ul class="todos">
-        <Some items={todos} size={30}>
-          {({ content, status }, index) => (
-            <li key={index} data-status={status} title={status}>
-              <span class="check">{status === "completed" && <Icon name="done" />}</span>
-              {visible(content)}
-            </li>
-          )}
-        </Some>
-      </ul>
-    </Section>
   );
 }
 
@@ -71,9 +57,7 @@ function Branches({ under, parents }: { under?: Branch; parents: ReadonlyMap<Bra
           >
             <b>{visible(branch.name)}</b>
             {branch.last === journal.head && all.length > 1 && <span class="chip">head</span>}
-            <span class="hint">
-              steps {branch.from ? branch.from.entry.step + 1 : 0}–{branch.last.entry.step}
-            </span>
+            <span class="hint">{branch.from && `from step ${branch.from.entry.step}`}</span>
           </button>
           <Branches under={branch} parents={parents} />
         </li>

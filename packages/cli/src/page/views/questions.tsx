@@ -1,8 +1,9 @@
 import type { ApprovalRequest, Decision } from "glassgraph/middleware";
 import { useState } from "preact/hooks";
+import { isAbandoned } from "../../inspect/steps.js";
 import { toJson } from "../../inspect/text.js";
+import { Arguments } from "../parts/arguments.js";
 import { Button, Card, Notice, useWork } from "../parts/basics.js";
-import { Arguments } from "../parts/changes.js";
 import { Field, parseField } from "../parts/field.js";
 import { Text, Value } from "../parts/value.js";
 import { visible } from "../read/words.js";
@@ -36,18 +37,20 @@ function useResume() {
   while (root.lane.caller) root = root.lane.caller;
   if (!actions || root !== story.root.scenes.at(-1) || root.after !== journal.head) return undefined;
   return (answers?: Record<string, unknown>) => {
-    move({ step: undefined });
+    // Leaving a subagent would take the form away, and with it the reason why an answer is refused.
+    if (scene === root) move({ step: undefined });
     return actions.resume({ threadId: journal.threadId, checkpointId: `${root.after.id}`, answers });
   };
 }
 
 /** Why a step that asks nothing has not finished. */
 export function Unfinished() {
-  const { scene, running } = useReading();
+  const { journal, story, scene, running } = useReading();
   const resume = useResume();
   const { busy, problem, run } = useWork();
   if (scene.tone === "paused") return null;
-  if (running) return <Notice tone="pending">This step is running.</Notice>;
+  if (running && !isAbandoned(journal, scene) && story.branch.last === journal.head)
+    return <Notice tone="pending">This step is running.</Notice>;
   return (
     <>
       <Notice tone="pending">
@@ -77,7 +80,7 @@ function Waiting({ id, question }: { id: string; question: unknown }) {
         <p class="hint">
           {actions
             ? "The thread has moved on. Fork from here to answer."
-            : "To answer here, run glassgraph view with --graph."}
+            : "Answer with glassgraph resume, or here if the viewer is started with --graph."}
         </p>
       )}
     </Card>
@@ -92,7 +95,7 @@ function Answered({ question, answer }: { question: unknown; answer: unknown }) 
     </Fork>
   );
   return (
-    <Card tone="paused" icon="done" title={isApproval(question) ? "Approval" : "Question"} action={again}>
+    <Card tone="answered" title={isApproval(question) ? "Approval" : "Question"} action={again}>
       <Question question={question} decisions={Object(answer).decisions} />
       {!isApproval(question) && (
         <div class="result">

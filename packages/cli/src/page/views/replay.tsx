@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { count } from "../../inspect/text.js";
 import type { Actions, Replayed } from "../../viewer/protocol.js";
 import { Button, Dialog, Notice, useWork } from "../parts/basics.js";
-import { Diff } from "../parts/changes.js";
+import { Diff } from "../parts/diff.js";
 import { visible } from "../read/words.js";
 import { useReading } from "../reading.js";
 

@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { tokensOf } from "../../inspect/summary.js";
 import { count, duration } from "../../inspect/text.js";
 import { Button, Empty } from "../parts/basics.js";
 import { Badge, Icon } from "../parts/icon.js";
 import { Rows } from "../parts/rows.js";
-import { MOST_HITS, search } from "../read/search.js";
+import { Marked } from "../parts/value.js";
+import { MOST_HITS, patternOf, search } from "../read/search.js";
 import { isScene, type Lane, type Scene } from "../read/story.js";
 import { brief, briefOf, gistOf, nameOf, titleOf, visible } from "../read/words.js";
 import { useReading } from "../reading.js";
@@ -14,9 +15,9 @@ const ROW_HEIGHT = 46;
 
 /** The steps of the open branch, or those that match the search. */
 export function StepList() {
-  const { story, rows, scene, go, isOpen, setOpen } = useReading();
-  const [query, setQuery] = useState("");
-  const hits = useMemo(() => (query.trim() ? search(story, query.trim()) : undefined), [story, query]);
+  const { story, rows, scene, place, go, move, isOpen, setOpen } = useReading();
+  const pattern = useMemo(() => patternOf(place.search), [place.search]);
+  const hits = useMemo(() => pattern && search(story, pattern), [story, pattern]);
   const lanes = useMemo(() => story.scenes.flatMap(({ children }) => children), [story]);
   const allOpen = useMemo(() => lanes.every(isOpen), [rows]);
   const current = hits ? hits.findIndex((hit) => hit.scene === scene) : rows.indexOf(scene);
@@ -34,7 +35,8 @@ export function StepList() {
             type="search"
             placeholder="Search this run"
             aria-label="Search this run"
-            onInput={(event) => setQuery(event.currentTarget.value)}
+            value={place.search ?? ""}
+            onInput={(event) => move({ search: event.currentTarget.value || undefined })}
             onKeyDown={onKeyDown}
           />
           {hits && (
@@ -55,11 +57,9 @@ export function StepList() {
       {hits ? (
         <Rows key="hits" items={hits} height={ROW_HEIGHT} current={current}>
           {(shown) =>
-            shown.map(({ scene, excerpt: [before, match, after] }) => (
+            shown.map(({ scene, excerpt }) => (
               <SceneRow key={scene.id} scene={scene} flat>
-                {visible(before)}
-                <mark>{visible(match)}</mark>
-                {visible(after)}
+                <Marked text={excerpt} pattern={pattern} />
               </SceneRow>
             ))
           }

@@ -1,5 +1,5 @@
-import { useState } from "preact/hooks";
-import type { ListedThread } from "../../viewer/protocol.js";
+import { useEffect, useState } from "preact/hooks";
+import type { ListedThread, ThreadGist } from "../../viewer/protocol.js";
 import { Empty, Some } from "../parts/basics.js";
 import { Icon } from "../parts/icon.js";
 import { linkTo } from "../place.js";
@@ -14,8 +14,8 @@ interface ThreadPickerProps {
 
 export function ThreadPicker({ source, threads, current }: ThreadPickerProps) {
   const [filter, setFilter] = useState("");
+  const [open, setOpen] = useState(false);
   const matching = threads.filter(({ threadId }) => threadId.toLowerCase().includes(filter.trim().toLowerCase()));
-  const close = () => document.getElementById("threads")?.hidePopover();
   return (
     <>
       <button type="button" class="button picker" popovertarget="threads" title="Threads (t)">
@@ -23,7 +23,7 @@ export function ThreadPicker({ source, threads, current }: ThreadPickerProps) {
         <b>{visible(current ?? "Threads")}</b>
         <Icon name="down" />
       </button>
-      <nav id="threads" popover="auto" aria-label="Threads">
+      <nav id="threads" popover="auto" aria-label="Threads" onToggle={(event) => setOpen(event.newState === "open")}>
         <input
           type="search"
           placeholder="Find a thread"
@@ -32,17 +32,28 @@ export function ThreadPicker({ source, threads, current }: ThreadPickerProps) {
           onInput={(event) => setFilter(event.currentTarget.value)}
           onKeyDown={(event) => event.key === "Enter" && document.querySelector<HTMLElement>("#threads a")?.click()}
         />
-        <Some items={matching} size={30}>
-          {({ threadId, updatedAt, running }) => (
-            <a key={threadId} href={linkTo({ thread: threadId })} aria-current={threadId === current} onClick={close}>
-              <b>{visible(threadId)}</b>
-              {running && <span class="chip status running">running</span>}
-              <span class="hint">{source.live && when(updatedAt)}</span>
-            </a>
-          )}
+        <Some items={open ? matching : []} size={15}>
+          {(thread) => <ThreadLink key={thread.threadId} {...{ source, thread, current }} />}
         </Some>
         {matching.length === 0 && <Empty>No thread matches.</Empty>}
       </nav>
     </>
+  );
+}
+
+/** A thread is read for its title only when its line is shown. One that cannot be read says why when it is opened. */
+function ThreadLink({ source, thread, current }: { source: Source; thread: ListedThread; current?: string }) {
+  const { threadId, updatedAt, running } = thread;
+  const [gist, setGist] = useState<ThreadGist>();
+  useEffect(() => void source.gist?.(threadId).then(setGist, () => setGist(undefined)), [updatedAt, running]);
+  const status = running ? "running" : gist?.status;
+  const close = () => document.getElementById("threads")?.hidePopover();
+  return (
+    <a href={linkTo({ thread: threadId })} aria-current={threadId === current} onClick={close}>
+      <b>{visible(threadId)}</b>
+      <span class={status && `chip status ${status}`}>{status}</span>
+      <span class="gist hint">{visible(gist?.title ?? "")}</span>
+      <span class="hint">{source.live && when(updatedAt)}</span>
+    </a>
   );
 }

@@ -16,14 +16,16 @@ interface Line {
   depth: number;
 }
 
-/** Time and tokens, with every subagent open. The scale fits the lines in sight, so it suits a run of any length. */
+const MOST_AT_ONE_SCALE = 80;
+
+/** Time and tokens, with every subagent open. In a long run the scale fits the lines in sight. */
 export function Waterfall() {
   const { story, scene } = useReading();
   const lines = useMemo(() => rowsOf(story.root, () => true).flatMap(linesOf), [story]);
   return (
     <div class="waterfall">
       <Rows items={lines} height={26} current={lines.findIndex(({ item }) => item === scene)}>
-        {(shown) => <Lines lines={shown} />}
+        {(shown) => <Lines lines={shown} zoomed={lines.length > MOST_AT_ONE_SCALE} />}
       </Rows>
     </div>
   );
@@ -38,15 +40,15 @@ function linesOf(row: Row): Line[] {
   return [{ item: row, scene: row, depth }, ...parts.map((item) => ({ item, scene: row, depth: depth + 1 }))];
 }
 
-function Lines({ lines }: { lines: readonly Line[] }) {
+function Lines({ lines, zoomed }: { lines: readonly Line[]; zoomed: boolean }) {
   const { journal, clock, scene, go } = useReading();
   const measured = lines.map((line) => {
     const { item } = line;
     const effects = "entry" in item ? [item] : isScene(item) ? item.effects : item.call ? [item.call] : [];
     return { ...line, span: clock.span(item), tokens: tokensOf(journal, effects) };
   });
-  const start = Math.min(...measured.map(({ span }) => span[0]));
-  const length = Math.max(1, ...measured.map(({ span }) => span[1] - start));
+  const start = Math.min(zoomed ? Infinity : 0, ...measured.map(({ span }) => span[0]));
+  const length = Math.max(1, zoomed ? 0 : clock.total, ...measured.map(({ span }) => span[1] - start));
   const mostTokens = Math.max(1, ...measured.map(({ tokens }) => tokens.input + tokens.output));
   const extent = ([from, to]: Span) => ({
     left: percent((from - start) / length),
