@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import {
   Annotation,
   createReactAgent,
@@ -150,6 +151,28 @@ describe("show, diff and blame", () => {
   });
 });
 
+test("blame follows items and fields through a random run of reorderings", async () => {
+  const { db, checkpointer } = database();
+  const shuffles = fc.sample(fc.shuffledSubarray([..."abcdefgh"], { minLength: 6 }), { seed: 7, numRuns: 40 });
+  const expected = new Map();
+  let step = 0;
+  const graph = new StateGraph(Annotation.Root({ list: Annotation(), record: Annotation() }))
+    .addNode("stir", ({ list = [] }) => {
+      const ids = shuffles[step++];
+      const items = ids.map((id, index) => (index > 0 && list.find((item) => item.id === id)) || { id, step });
+      for (const item of items) expected.set(item.id, item.step);
+      return { list: items, record: Object.fromEntries(items.map((item) => [item.id, item])) };
+    })
+    .addEdge(START, "stir")
+    .addConditionalEdges("stir", () => (step < shuffles.length ? "stir" : END))
+    .compile({ checkpointer });
+  await graph.invoke({}, thread());
+  for (const key of ["list", "record"]) {
+    const { json } = await glassgraph(["blame", db, "t", "-k", key, "--json"]);
+    expect(json.slice(1).map(({ step }) => step)).toEqual(shuffles.at(-1).map((id) => expected.get(id)));
+  }
+});
+
 describe("export, import and prune", () => {
   test("a thread survives export and import, also with a BOM, and no file is replaced unasked", async () => {
     const { db, result } = await weatherRun("\u009b\u202e\u001b");
@@ -159,6 +182,14 @@ describe("export, import and prune", () => {
     expect((await glassgraph(["show", "copy.db", "mine", "--json"], { cwd })).json.values).toEqual(result);
     expect((await glassgraph(["import", db, "-"], { input: out })).err).toMatch(/"t" already exists/);
     expect((await glassgraph(["export", db, "t", "-o", db])).err).toMatch(/exists. Add --force/);
+  });
+
+  test("a file that ends in .html gets the viewer's page", async () => {
+    const { db } = await weatherRun("<script>alert(1)</script>");
+    const page = join(tempDir(), "run.html");
+    expect((await glassgraph(["export", db, "t", "-o", page])).code).toBe(0);
+    expect(readFileSync(page, "utf8")).toMatch(/^<!doctype html>/i);
+    expect(readFileSync(page, "utf8")).not.toContain("<script>alert(1)");
   });
 
   test("prune keeps the latest state, and deletes whole threads only when told to", async () => {

@@ -230,3 +230,21 @@ test("a folder that is missing, or that holds the default database, is refused b
   expect((await cli(["run", "Go", "--dir", "inner/link"])).err).toMatch(/holds Glassgraph's own files/);
   expect(server.requests).toEqual([]);
 });
+
+test("a thread that changed models replays whole", async () => {
+  const { cli, db, server } = await setting([calls(WRITE), "Written.", "Again."]);
+  await cli(["run", "Write", "-t", "t", "--model", "claude-first"]);
+  await cli(["resume", db, "t", "--approve", "--model", "claude-second"]);
+  await cli(["run", "More", "-t", "t", "--model", "claude-third"]);
+  expect(server.requests.map(({ body }) => body.model)).toEqual(["claude-first", "claude-second", "claude-third"]);
+  const worked = (await cli(["history", db, "t", "--json"])).json.filter(({ nodes }) => /^[a-z]/.test(nodes[0] ?? ""));
+  const { code, json } = await cli(["replay", db, "t", "--json"]);
+  expect([code, json.steps, json.values.messages.at(-1).content]).toEqual([0, worked.length, "Again."]);
+});
+
+test("a run goes on to its end when its reader leaves", async () => {
+  const { dir, env, note } = await setting([{ content: "Writing.", ...calls(WRITE) }, "Done."]);
+  const { child, done } = start(process.execPath, [BIN, "run", "Write", "--yes"], { cwd: dir, env });
+  child.stdout.destroy();
+  expect([await done, note()]).toMatchObject([{ code: 0, err: "" }, "hello\n"]);
+});

@@ -9,8 +9,8 @@ export const EXIT = { diverged: 1, failed: 2, paused: 3, stopped: 130 } as const
 export function reportFailure(error: unknown, json: boolean): void {
   const usage = error instanceof CommanderError;
   if (usage && error.exitCode === 0) return;
-  process.exitCode = EXIT.failed;
-  const { code, stack } = Object(error);
+  const { code, name, stack } = Object(error);
+  process.exitCode = name === "AbortError" ? EXIT.stopped : EXIT.failed;
   if (json) printJson({ error: { code: usage ? "USAGE" : code, message: messageOf(error) } });
-  if (!usage) warn(`glassgraph: ${typeof code === "string" || !stack ? messageOf(error) : stack}`);
+  if (!usage) warn(`glassgraph: ${code || !stack ? messageOf(error) : stack}`);
 }

@@ -43,8 +43,8 @@ const program = new Command("glassgraph")
   .exitOverride();
 for (const register of COMMANDS) register(program);
 
-// A reader such as `head` may leave before the output ends.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 2));
+// A reader such as `head` may leave before the output ends. That must not cut a run short.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => error.code === "EPIPE" || reportFailure(error, false));
 await program.parseAsync().catch((error) => reportFailure(error, process.argv.includes("--json")));
 // A module given as --graph may have left a timer or a connection open.
 process.stdout.write("", () => process.stderr.write("", () => process.exit()));

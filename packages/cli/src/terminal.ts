@@ -4,7 +4,7 @@ import { toJson } from "./inspect/text.js";
 /** All that a terminal would obey, not show: control codes but for tab and newline, and changes of direction. */
 const UNSAFE = /[^\P{Cc}\t\n]|[\u2028-\u202e\u2066-\u2069]/gu;
 
-const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const escaped = (char: string) => (char === "\r" ? "\\r" : `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** Text that stays text in a terminal. What it would obey is written out, as `\u001b`. */
 export function safe(text: string): string {

@@ -24,7 +24,7 @@ export type { JournalWriter } from "./journal/writer.js";
 export { checkCount, checkOptions, suggest } from "./names.js";
 export { type Agenda, planStep, type Route } from "./plan.js";
 export type { Divergence } from "./replay/divergence.js";
-export type { ForkOptions } from "./replay/fork.js";
+export { type ForkOptions, rootOf } from "./replay/fork.js";
 export type { ReplayResult } from "./replay/replay.js";
 export { type EffectSpec, effect, task } from "./run/effect.js";
 export { type Interrupt, interrupt, matchAnswers } from "./run/interrupt.js";

@@ -7,6 +7,7 @@ import { isMessage, type Path, pathText } from "../inspect/changes.js";
 import { endOfBranch, findStep, type NestedStep, type Step } from "../inspect/steps.js";
 import { describeMessage, labelOf } from "../inspect/summary.js";
 import { preview } from "../inspect/text.js";
+import { settingsAt } from "../run/settings.js";
 import { printJson, printTable } from "../terminal.js";
 import { stateKey } from "./show.js";
 
@@ -71,7 +72,7 @@ function messageLine(journal: Journal, at: Step, name: string): Line {
 
 function fileLine(journal: Journal, at: Step, path: string): Line {
   const lines = fileLines(journal, at);
-  const found = lines.find((line) => line.path[1] === rootedPath(path));
+  const found = lines.find((line) => line.path[1] === rootedPath(path, folderOf(journal)));
   if (found) return found;
   const known = lines.map((line) => String(line.path[1]));
   throw new NotFoundError(
@@ -81,15 +82,17 @@ function fileLine(journal: Journal, at: Step, path: string): Line {
 
 /** The state tells of the files that it holds, and the file tools' calls of the others. */
 function fileLines(journal: Journal, at: Step): Line[] {
-  const edits = [...blameFiles(journal, at)].map(([path, { tool, ...edit }]) => ({
+  const edits = [...blameFiles(journal, at, folderOf(journal))].map(([path, { call, ...edit }]) => ({
     ...edit,
     path: ["files", path],
-    value: tool,
+    value: call.entry.name,
   }));
   const held = isRecord(journal.valuesAt(at.after).files) ? keyLines(journal, at, "files").slice(1) : [];
   const contents = held.map((line) => ({ ...line, value: Object(line.value).content ?? line.value }));
   return [...new Map<unknown, Line>([...edits, ...contents].map((line) => [line.path[1], line])).values()];
 }
+
+const folderOf = ({ head }: Journal) => settingsAt(head)?.dir;
 
 function printLines(journal: Journal, lines: readonly Line[], { json }: Options): void {
   const rows = lines.map(({ path, value, step, calls }) => {

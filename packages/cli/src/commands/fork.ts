@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Checkpoint, InvalidOptionError, isRecord, type Journal } from "glassgraph/graph";
+import { InvalidOptionError, isRecord, type Journal, rootOf } from "glassgraph/graph";
 import type { ForkedRun, ForkRunOptions } from "glassgraph/middleware";
 import { repeated, STEP_HELP, threadCommand } from "../command.js";
 import { readThread, withSaver } from "../database.js";
@@ -92,10 +92,6 @@ function changesFrom({ thread, values, asNode, toolResult, reply }: Flags): Fork
     throw new InvalidOptionError("--tool-result takes a call's id, =, and the text. glassgraph show gives the ids.");
   });
   return { threadId: thread, values: update, asNode, toolResults: results && Object.fromEntries(results), reply };
-}
-
-function rootOf(journal: Journal, checkpoint: Checkpoint): Checkpoint {
-  return checkpoint.call ? rootOf(journal, journal.checkpointOf(checkpoint.call.entry.task)) : checkpoint;
 }
 
 function report(target: string, step: Step, { changedFiles, commands }: Omit<ForkedRun, "config">): void {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Journal, ReplayResult, Saver } from "glassgraph/graph";
+import type { Checkpoint, Journal, ReplayResult, Saver } from "glassgraph/graph";
 import { BRANCH_HELP, threadCommand } from "../command.js";
 import { readThread, withSaver } from "../database.js";
 import { EXIT } from "../failure.js";
@@ -32,12 +32,9 @@ interface Flags extends GraphFlags {
 }
 
 async function replay(saver: Saver, journal: Journal, flags: Flags): Promise<ReplayResult> {
-  const last = endOfBranch(journal, flags.branch);
-  const graph = flags.graph
-    ? await loadGraph(flags.graph, saver)
-    : (await import("../run/agent.js")).recordedAgent(saver, journal, last);
-  const config = configFor(journal, flags);
-  return graph.replay({ ...config, configurable: { ...config.configurable, checkpoint_id: String(last?.id) } });
+  const last = endOfBranch(journal, flags.branch) as Checkpoint;
+  if (!flags.graph) return (await import("../run/replay.js")).replayRun(saver, journal, last);
+  return (await loadGraph(flags.graph, saver)).replay(configFor(journal, flags, last));
 }
 
 function report({ steps, divergence }: ReplayResult): void {

@@ -1,4 +1,4 @@
-import { ancestry, equal, isRecord, type Journal, type Task } from "glassgraph/graph";
+import { ancestry, type Effect, equal, isRecord, type Journal, type Task } from "glassgraph/graph";
 import { isMessage, type Patch, type Path, patchesOf } from "./changes.js";
 import { effectsOf, type NestedStep, type Step, stepInto, stepsTo, withSubgraphs } from "./steps.js";
 
@@ -72,28 +72,39 @@ export function writersOf(journal: Journal, step: Step, [key, part]: Path, value
 const EDITING_TOOLS = ["write_file", "edit_file", "delete"];
 
 export interface FileEdit extends NestedStep {
-  tool: string;
+  call: Effect;
 }
 
-/** The last call of a file tool that changed each path, in subagents too. It finds the files that are not in the state. */
-export function blameFiles(journal: Journal, last: Step): Map<string, FileEdit> {
-  const edits = new Map<string, FileEdit>();
+/**
+ * The last call of a file tool that changed each path, in subagents too. It finds the files that are not in the state.
+ * `folder` is the agent's folder on its host, by whose path a call may also name a file.
+ */
+export function blameFiles(journal: Journal, last: Step, folder?: string): Map<string, FileEdit> {
   const steps = stepsTo(journal, last.after).filter((step) => step.number <= last.number);
-  for (const nested of withSubgraphs(journal, steps)) {
-    for (const { entry, input, result } of effectsOf(journal, nested.step)) {
-      if (entry.kind !== "tool" || !EDITING_TOOLS.includes(entry.name)) continue;
-      const path: unknown = Object(input.value).file_path;
-      if (typeof path !== "string" || Object(result).message?.status !== "success") continue;
-      edits.set(rootedPath(path), { ...nested, tool: entry.name });
-    }
+  const all = [...withSubgraphs(journal, steps)].flatMap((nested) =>
+    effectsOf(journal, nested.step)
+      .filter(isEdit)
+      .map((call) => ({ ...nested, call })),
+  );
+  const edits = new Map<string, FileEdit>();
+  for (const edit of all.sort((a, b) => a.call.entry.id - b.call.entry.id)) {
+    const path = rootedPath(String(Object(edit.call.input.value).file_path), folder);
+    const inside =
+      edit.call.entry.name === "delete" ? [...edits.keys()].filter((known) => known.startsWith(`${path}/`)) : [];
+    for (const changed of [path, ...inside]) edits.set(changed, edit);
   }
   return edits;
 }
 
+function isEdit({ entry, result }: Effect): boolean {
+  return entry.kind === "tool" && EDITING_TOOLS.includes(entry.name) && Object(result).message?.status === "success";
+}
+
 /** `./src//a.ts` as `/src/a.ts`, the way that the file tools name it. */
-export function rootedPath(path: string): string {
+export function rootedPath(path: string, folder?: string): string {
   const names: string[] = [];
-  for (const name of path.split("/")) {
+  const inner = folder && path.startsWith(`${folder}/`) ? path.slice(folder.length) : path;
+  for (const name of inner.split("/")) {
     if (name === "..") names.pop();
     else if (name !== "" && name !== ".") names.push(name);
   }

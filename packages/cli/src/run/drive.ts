@@ -79,10 +79,7 @@ async function report(live: Live, status: Status): Promise<void> {
     [...journal.effects.values()].filter(({ head }) => !head),
   );
   const used = input + output > 0 ? `, ${count(input + output, "token")}` : "";
-  print(
-    `\nDone${used}. To see it all: ${commandLine("view", shownLocation(live.db))} (thread ${journal.threadId})`,
-    "dim",
-  );
+  print(`\nDone${used}. To see it all: ${commandLine("view", shownLocation(live.db), journal.threadId)}`, "dim");
 }
 
 async function reportPause(live: Live): Promise<void> {

@@ -46,7 +46,7 @@ export function withAnswerFlags(command: Command): Command {
   return command
     .addOption(new Option("--approve", "approve the calls that wait").conflicts(["reject", "answer"]))
     .addOption(new Option("--reject [reason]", "reject the calls that wait").conflicts("answer"))
-    .option("--answer <json>", "answer an interrupt: JSON, or @file");
+    .option("--answer <json>", `answer an interrupt: JSON such as '"yes"', or @file`);
 }
 
 export function answers({ approve, reject, answer }: AnswerFlags): boolean {

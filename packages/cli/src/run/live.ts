@@ -52,8 +52,10 @@ export async function withLiveGraph(thread: Thread, flags: AgentFlags, work: (li
   }
 }
 
-export function configFor({ threadId }: Journal, { context }: GraphFlags): Live["config"] {
-  return { configurable: { thread_id: threadId }, context: context && jsonOption(context, "--context") };
+/** The config for a thread's head, or for its checkpoint `at`. */
+export function configFor({ threadId }: Journal, { context }: GraphFlags, at?: Checkpoint): Live["config"] {
+  const configurable = { thread_id: threadId, ...(at && { checkpoint_id: String(at.id) }) };
+  return { configurable, context: context && jsonOption(context, "--context") };
 }
 
 /** Fires at the first Ctrl-C or request to end. A second Ctrl-C ends the process at once. */
