@@ -230,6 +230,7 @@ test.each(["history", "show", "show --request", "diff", "blame -k messages", "sh
 test.each([
   ["history nope.db t", /nope.db: there is no such file/],
   ["prune nope.db t --keep-last 1", /nope.db: there is no such file/],
+  ["threads postgre://me:secret@127.0.0.1/db", /Cannot use a postgre:\/\/ URL. Give/],
   ["threads notes.txt", /not a SQLite file/],
   ["history DB tt", /no thread "tt". Did you mean "t"\?/],
   ["show DB t --step 9", /no step "9". Give a number from -1 to 3/],

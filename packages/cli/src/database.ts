@@ -13,6 +13,8 @@ export const isPostgresUrl = (location: string) => /^postgres(ql)?:\/\//i.test(l
 export async function openSaver(location: string, { readOnly, create }: OpenOptions = {}): Promise<Saver> {
   const { PostgresSaver, SqliteSaver } = await import("glassgraph/backends");
   if (isPostgresUrl(location)) return PostgresSaver.fromConnString(location, { readOnly });
+  const [scheme] = /^[\w+]+:\/\//.exec(location) ?? [];
+  if (scheme) throw new StorageError(`Cannot use a ${scheme} URL. Give a SQLite file's path, or a postgres:// URL.`);
   if (create || existsSync(location)) return new SqliteSaver(location, { readOnly });
   throw new StorageError(`Cannot use the database ${location}: there is no such file.`);
 }
