@@ -41,6 +41,7 @@ test("a run shows text, calls and the plan, leaves only its work behind, and rep
   expect(out).toMatch(
     /On it \\u001b\[2J\n[\s\S]*\[>\] Write it\n[\s\S]*→ general-purpose › write_file \/note.txt\n[\s\S]*All done.\n/,
   );
+  expect(out.match(/→ task/g)).toHaveLength(1);
   expect((await cli(["blame", db, "t", "--file", "./note.txt"])).out).toMatch(/general-purpose › files +write_file/);
   expect((await cli(["export", db, "t"])).out).not.toMatch(/made-up-key|127\.0\.0\.1/);
 

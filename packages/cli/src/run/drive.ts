@@ -28,8 +28,9 @@ export async function drive(live: Live, input: Input, more: object = {}): Promis
 }
 
 async function runAndAsk(live: Live, first: Input): Promise<Status> {
+  const progress = new Progress();
   for (let input = first; ; ) {
-    await stream(live, input);
+    await stream(live, input, progress);
     const journal = await live.saver.read(live.config.configurable.thread_id);
     if (journal.head?.entry.next.length === 0) return "done";
     const answers = await askAll(live);
@@ -39,9 +40,8 @@ async function runAndAsk(live: Live, first: Input): Promise<Status> {
   }
 }
 
-async function stream({ graph, config, flags }: Live, input: Input): Promise<void> {
+async function stream({ graph, config, flags }: Live, input: Input, progress: Progress): Promise<void> {
   if (flags.json) return void (await graph.invoke(input, config));
-  const progress = new Progress();
   const chunks = graph.stream(input, { ...config, streamMode: ["messages", "tools"], subgraphs: true });
   try {
     for await (const [namespace, mode, chunk] of chunks) {
@@ -49,7 +49,7 @@ async function stream({ graph, config, flags }: Live, input: Input): Promise<voi
       else progress.tool(chunk, namespace);
     }
   } finally {
-    progress.endLine();
+    progress.pause();
   }
 }
 

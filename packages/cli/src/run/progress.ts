@@ -29,6 +29,8 @@ export class Progress {
     const key = `${namespace} ${event.toolCallId}`;
     const who = namespace.map((segment) => `${segment.replace(/:\d+$/, "")} › `).join("");
     if (event.event === "on_tool_start") {
+      // A call that paused for an answer starts again.
+      if (this.calls.has(key)) return;
       const title = `${who}${event.name} ${subjectOf(event.input)}`.trimEnd();
       this.calls.set(key, { title, input: event.input });
       if (event.name === "write_todos") return;
@@ -44,8 +46,13 @@ export class Progress {
     else this.line(`  ✓ ${named}${resultText(event.output, 80)}`, "dim");
   }
 
-  /** Leaves the cursor at the start of a line. */
-  endLine(): void {
+  /** Makes way for other output. */
+  pause(): void {
+    this.endLine();
+    this.latest = undefined;
+  }
+
+  private endLine(): void {
     if (this.writing) print();
     this.writing = undefined;
   }
@@ -56,8 +63,7 @@ export class Progress {
   }
 
   private line(text: string, style: Style): void {
-    this.endLine();
-    this.latest = undefined;
+    this.pause();
     print(text, style);
   }
 }
