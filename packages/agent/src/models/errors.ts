@@ -54,21 +54,27 @@ export function reported(error: unknown): Error {
 }
 
 const OVERFLOW =
-  /prompt is too long|input is too long|context.length.exceeded|maximum context length|exceeds? (the )?(available )?context (window|size|limit)|input token count.*exceeds|request_too_large/i;
+  /prompt is too long|input is too long|context.length.exceeded|maximum context length|exceeds? (the )?(available )?context (window|size|limit)|input token count.*exceeds|request_too_large|many-image request|too much media/i;
 
 /**
  * The typed error for whatever an SDK threw. It has no `cause`, because the SDK's error holds the
  * provider's own words, and those may quote the key.
  */
-export function toModelError(thrown: unknown, model: string, secrets: readonly string[]): ModelError {
+export function toModelError(thrown: unknown, model: string, secrets: readonly unknown[]): ModelError {
   const { status: http, error: outer } = Object(thrown);
   const body = outer?.error ?? outer;
   const { message = typeof body === "string" ? body : causes(thrown), type, code, details } = Object(body);
   const status: number | undefined = http ?? (typeof code === "number" ? code : undefined);
-  const said = secrets.reduce((text, secret) => text.replaceAll(secret, "[key]"), String(message));
+  const said = withoutSecrets(String(message), secrets);
   const line = `${model}: ${status ? `${status} ` : ""}${said.replace(/[\s\p{Cc}]+/gu, " ").slice(0, 1000)}`;
   if (!status && !body) return new ModelConnectionError(line);
   return new (classOf(status, `${type} ${code} ${details?.error_code}`, said))(line, status);
+}
+
+/** A dummy key such as "x" is no secret, and hiding it would garble the text. */
+export function withoutSecrets(text: string, secrets: readonly unknown[]): string {
+  const real = secrets.filter((secret): secret is string => typeof secret === "string" && secret.length >= 8);
+  return real.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
 }
 
 function classOf(status: number | undefined, codes: string, message: string): typeof ModelError {

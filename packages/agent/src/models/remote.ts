@@ -53,13 +53,14 @@ export type ClientSettings = Endpoint & Pick<Address, "defaultHeaders"> & { fetc
 /** A model behind a provider's SDK. The SDK is loaded, and the key looked for, at the first call. */
 export abstract class RemoteModel<Options extends RemoteOptions> extends BaseChatModel {
   readonly model: string;
-  /** `"compatible"` for a server that is none of the known ones. */
-  readonly provider: Provider | "compatible";
+  readonly provider: Provider;
   readonly contextWindow: number;
   readonly maxOutputTokens: number;
   readonly params: Readonly<Record<string, unknown>>;
   /** A function, so that printing or serializing a model shows no key. */
   protected readonly options: () => Options;
+  /** Whose rules the server follows. DeepSeek's models keep theirs behind any address. */
+  protected readonly habits: Provider | "compatible";
   private readonly service: Provider;
   private readonly opened: { client?: () => Promise<object> } = {};
 
@@ -74,12 +75,13 @@ export abstract class RemoteModel<Options extends RemoteOptions> extends BaseCha
     this.service = options.provider ?? home;
     const named = ownerOf(options.baseURL) ?? (this.service === home ? undefined : this.service);
     const maker = makerOf(model);
-    this.provider = named ?? (maker === "anthropic" && home !== maker ? undefined : maker) ?? "compatible";
-    const limits = limitsOf(this.provider, model);
+    this.habits = named ?? (maker === "anthropic" && home !== maker ? undefined : maker) ?? "compatible";
+    this.provider = options.provider ?? (this.habits === "compatible" ? home : this.habits);
+    const limits = limitsOf(this.habits, model);
     this.contextWindow = options.contextWindow ?? limits.contextWindow;
     this.maxOutputTokens = maxTokens ?? limits.maxOutputTokens;
-    const { thinking } = Object(options);
-    this.params = defined({ maxTokens, temperature, topP, stop, reasoningEffort, thinking });
+    const { thinking, reasoning } = Object(options);
+    this.params = defined({ maxTokens, temperature, topP, stop, reasoningEffort, thinking, reasoning });
   }
 
   /** The client, which is made once, and how to make one call with it. */
@@ -95,10 +97,7 @@ export abstract class RemoteModel<Options extends RemoteOptions> extends BaseCha
     const client = (await this.opened.client()) as Client;
     const { apiKey, authToken, maxRetries: clientRetries = 2 } = Object(client);
     const { maxRetries = clientRetries, idleTimeoutMs = 300_000, timeout = 600_000 } = options;
-    // A dummy key such as "x" is no secret, and hiding it would garble the message.
-    const secrets = [apiKey, authToken, ...Object.values(defaultHeaders ?? {})].filter(
-      (secret) => typeof secret === "string" && secret.length >= 8,
-    );
+    const secrets = [apiKey, authToken, ...Object.values(defaultHeaders ?? {})];
     const link: Link = { ...call, stream: call.stream && streaming, label: this.model, secrets, maxRetries };
     const patience = Math.min(link.stream ? idleTimeoutMs : timeout, 2 ** 31 - 1);
     return { client, link, sending: { signal: call.signal, maxRetries, timeout: patience } };

@@ -21,7 +21,7 @@ export function resolveModel(name: string | ChatModel = DEFAULT_MODEL, connectio
   const model = named ? rest.join(":").trim() : whole;
   const provider = named ?? (connection.baseURL ? "anthropic" : makerOf(model));
   const speaksMessages = /\/anthropic\/?$/.test(connection.baseURL ?? "");
-  if (provider === "anthropic" || speaksMessages) return new ChatAnthropic({ ...connection, model, provider });
+  if (provider === "anthropic" || speaksMessages) return new ChatAnthropic({ ...connection, model, provider: named });
   if (provider) return new ChatOpenAI({ ...connection, model, provider });
   if (rest.length > 0) throw new InvalidOptionError(`There is no provider "${prefix}". ${suggest(prefix, PROVIDERS)}`);
   if (variable("ANTHROPIC_BASE_URL")) return new ChatAnthropic({ ...connection, model });

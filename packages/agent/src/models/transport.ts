@@ -1,4 +1,4 @@
-import { ModelConnectionError, type ModelError, OverloadedError, toModelError } from "./errors.js";
+import { ModelConnectionError, type ModelError, OverloadedError, toModelError, withoutSecrets } from "./errors.js";
 import type { GenerateOptions, ModelDelta } from "./model.js";
 import { parseJson } from "./wire.js";
 
@@ -20,7 +20,7 @@ export interface Exchange<Event, Response> {
 export interface Link extends GenerateOptions {
   /** The model's name, for errors. */
   label: string;
-  secrets: readonly string[];
+  secrets: readonly unknown[];
   maxRetries: number;
   /** What the reader has seen of the same reply before this exchange. A restart shows it again. */
   earlier?: ModelDelta;
@@ -79,7 +79,9 @@ function explain(error: unknown, { signal, label, secrets }: Link): ModelError {
 export async function providerFetch(url: string | URL | Request, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
   if (response.status < 400) return response;
-  const text = await response.text();
+  // Some servers quote the key that they refuse, and the SDKs' debug logs print the body.
+  const key = new Headers(init?.headers).get("authorization")?.replace("Bearer ", "");
+  const text = withoutSecrets(await response.text(), [key]);
   const headers = new Headers(response.headers);
   if (/spend_limit_reached|insufficient_quota/.test(text)) headers.set("x-should-retry", "false");
   // Gemini wraps its error in a list, and vLLM leaves out the `error` around it.

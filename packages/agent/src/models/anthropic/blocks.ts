@@ -55,7 +55,7 @@ export function ownBlocks(reply: AIMessage, dialect: Dialect, withThinking: bool
     // Claude signs a block when it ends, so one without a signature was cut off.
     const isUnsigned = block.type === "thinking" && !block.signature && dialect.provider === "anthropic";
     if (isThinking(block)) return withThinking && !isUnsigned ? [block] : [];
-    if (block.type === "text") return isEdited ? [] : [block];
+    if (block.type === "text") return isEdited || !block.text?.trim() ? [] : [block];
     if (block.type === "tool_use") return calls.splice(0, 1).map((call) => toUse(call, block));
     return [block];
   };

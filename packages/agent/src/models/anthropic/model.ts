@@ -5,6 +5,7 @@ import type { GenerateOptions, ModelRequest, Reply } from "../model.js";
 import { type ClientSettings, RemoteModel, type RemoteOptions, withOwnHeadersOnly } from "../remote.js";
 import { receive } from "../transport.js";
 import { type Dialect, defined } from "../wire.js";
+import { withCheckedImages } from "./images.js";
 import { checked, foldMessage, type Response, shownOf, toReply } from "./reply.js";
 import { Prompter } from "./request.js";
 
@@ -27,13 +28,13 @@ export class ChatAnthropic extends RemoteModel<ChatAnthropicOptions> {
   constructor(options: ChatAnthropicOptions | string = {}) {
     const given = typeof options === "string" ? { model: options } : options;
     super({ ...given, model: given.model ?? DEFAULT_MODEL }, "anthropic", ["thinking"]);
-    this.dialect = { provider: this.provider, model: this.model, protocol: "messages" };
+    this.dialect = { provider: this.habits, model: this.model, protocol: "messages" };
     this.prompter = new Prompter(this.dialect, given.promptCache ?? "5m");
   }
 
   async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
     const { client, link, sending } = await this.connect(makeClient, options);
-    const { prompt, prefix, unthought } = this.prompter.write(request, tidy(request.messages));
+    const { prompt, prefix, unthought } = this.prompter.write(request, await withCheckedImages(tidy(request.messages)));
     const body = { ...this.settings(unthought), ...prompt };
     const responses: Response[] = [];
     // A provider's own tool that takes long pauses the turn, and sending the content back resumes it.
@@ -58,7 +59,7 @@ export class ChatAnthropic extends RemoteModel<ChatAnthropicOptions> {
   private settings(unthought: boolean) {
     const { maxTokens, temperature, topP, stop, thinking, reasoningEffort, modelKwargs } = this.options();
     // With a thinking budget, a tool turn that began without thinking must also end without.
-    const skipsThinking = unthought && thinking?.type === "enabled" && this.provider === "anthropic";
+    const skipsThinking = unthought && thinking?.type === "enabled" && this.habits === "anthropic";
     const settings: Record<string, unknown> = defined({
       temperature,
       top_p: topP,

@@ -31,9 +31,12 @@ export class ChatOpenAI extends RemoteModel<ChatOpenAIOptions> {
   private readonly protocol: Protocol<unknown, unknown>;
 
   constructor(options: ChatOpenAIOptions | string) {
-    super(typeof options === "string" ? { model: options } : options, "openai", ["useResponsesApi", "reasoning"]);
+    super(typeof options === "string" ? { model: options } : { ...options }, "openai", [
+      "useResponsesApi",
+      "reasoning",
+    ]);
     const speaks = (this.options().useResponsesApi ?? this.prefersResponses()) ? responsesProtocol : chatProtocol;
-    this.protocol = speaks(this.provider, this.options());
+    this.protocol = speaks(this.habits, this.options());
   }
 
   async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
@@ -55,9 +58,9 @@ export class ChatOpenAI extends RemoteModel<ChatOpenAIOptions> {
 
   private prefersResponses(): boolean {
     const { baseURL = Object(this.options().client).baseURL, provider } = this.options();
-    if (this.provider !== "openai") {
+    if (this.habits !== "openai") {
       const isRedirected = baseURL || variable("OPENAI_BASE_URL");
-      return this.provider === "compatible" && !isRedirected;
+      return this.habits === "compatible" && !isRedirected;
     }
     // From GPT-5.4 on, Chat Completions refuses tools while the model reasons.
     return (
