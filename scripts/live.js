@@ -15,22 +15,25 @@ const TARGETS = [
     "deepseek-messages",
     "DEEPSEEK_API_KEY",
     "deepseek-flash",
-    (model) => resolveModel(`deepseek:${model}`, { baseURL: deepseekURL }),
+    (model) => resolveModel(`deepseek:${model}`, { baseURL: deepseekURL, apiKey: env.DEEPSEEK_API_KEY }),
   ],
   ["gemini", "GEMINI_API_KEY", "gemini-flash-latest", (model) => resolveModel(`google-genai:${model}`)],
   ["openrouter", "OPENROUTER_API_KEY", "openrouter/auto", (model) => resolveModel(`openrouter:${model}`)],
   ["ollama", "LIVE_OLLAMA_MODEL", "", (model) => resolveModel(`ollama:${model}`)],
 ];
 
+const OTHER_KEYS = { ANTHROPIC_API_KEY: env.ANTHROPIC_AUTH_TOKEN, GEMINI_API_KEY: env.GOOGLE_API_KEY };
+
 const tally = { passed: 0, failed: 0, skipped: 0 };
 for (const [name, variable, standard, make] of TARGETS) {
   const model = env[`LIVE_${name.toUpperCase().replace("-", "_")}_MODEL`] ?? standard;
-  const [outcome, detail] = env[variable]
-    ? await converse(make(model)).then(
-        () => ["passed", model],
-        (error) => ["failed", error.message],
-      )
-    : ["skipped", `${variable} is not set`];
+  const [outcome, detail] =
+    env[variable] || OTHER_KEYS[variable]
+      ? await converse(make(model)).then(
+          () => ["passed", model],
+          (error) => ["failed", error.message],
+        )
+      : ["skipped", `${variable} is not set`];
   tally[outcome]++;
   console.log(`${outcome.padEnd(8)}${name.padEnd(19)}${detail}`);
 }

@@ -68,6 +68,8 @@ describe("names", () => {
     [() => resolveModel("llama"), "Write provider:model"],
     [() => resolveModel("openai:"), "needs the name of a model"],
     [() => resolveModel({ invoke() {} }), "an object with generate"],
+    [() => new ChatAnthropic().bindTools([], { tool_choice: "any" }), "modelKwargs"],
+    [() => new ChatAnthropic().bindTools([() => {}]), "is not a tool"],
     [() => new ChatOpenAI(), "needs the name of a model"],
     [() => new ChatAnthropic({ max_tokens: 5 }), 'Did you mean "maxTokens"?'],
     [() => new ChatAnthropic({ maxTokens: -1 }), "maxTokens must be"],
@@ -100,6 +102,13 @@ describe.each([
     await make({ baseURL, apiKey: "own-key", defaultHeaders: { "x-own": "yes" } }).invoke("Hi");
     expect(requests[0].headers).toMatchObject({ authorization: "Bearer own-key", "x-own": "yes" });
     expect(JSON.stringify(requests)).not.toContain("made-up-secret");
+  });
+
+  test("on another path of the environment's gateway gets no key", async () => {
+    const { baseURL, requests } = await serve(protocol, hello);
+    vi.stubEnv(`${prefix}_BASE_URL`, baseURL);
+    await expect(make({ baseURL: `${baseURL}/other` }).invoke("Hi")).rejects.toThrow("own key as apiKey");
+    expect(requests).toEqual([]);
   });
 
   test("gets the environment's headers if the environment names it too", async () => {

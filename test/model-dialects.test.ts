@@ -65,6 +65,7 @@ describe("Anthropic's protocol", () => {
   test.each([
     [{}, 3],
     [{ promptCache: "1h" }, 3],
+    [{ model: "anthropic/claude-sonnet-5.6" }, 3],
     [{ promptCache: false }, 0],
     [{ model: "deepseek-flash" }, 0],
     [{ model: "kimi" }, 0],
@@ -273,6 +274,11 @@ describe("compatible servers", () => {
   ])("HTTP %i with %j is %s", async (status, body, code) => {
     const server = await serve("chat", [{ status, raw: JSON.stringify(body) }]);
     await expect(server.model({ streaming: false }).invoke("Go")).rejects.toMatchObject({ code });
+  });
+
+  test("an error that is not JSON is quoted on one line", async () => {
+    const server = await serve("chat", [{ status: 404, raw: "<h1>Not\r\nfound</h1>" }]);
+    await expect(server.model().invoke("Go")).rejects.toHaveProperty("message", "local: 404 <h1>Not found</h1>");
   });
 
   test("an error inside a stream is thrown, even after a finish reason", async () => {

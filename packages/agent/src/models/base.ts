@@ -1,9 +1,9 @@
-import { checkOptions } from "glassgraph/graph";
+import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import type { AIMessage, Message, MessageLike } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
 import { resultOf } from "../tools/call.js";
 import { type AnySchema, parseWith, type ValueOf } from "../tools/schema.js";
-import { describeTools, type Toolkit, tool } from "../tools/tool.js";
+import { describeTools, type Toolkit, tool, toolsByName } from "../tools/tool.js";
 import {
   type ChatModel,
   callModel,
@@ -71,7 +71,12 @@ export abstract class BaseChatModel implements ChatModel {
   }
 
   /** The same model, offering `tools` in each call. */
-  bindTools(tools: Toolkit): this {
+  bindTools(tools: Toolkit, unsupported?: never): this {
+    if (unsupported !== undefined)
+      throw new InvalidOptionError(
+        "bindTools takes only tools. Put fields such as tool_choice in the model's modelKwargs.",
+      );
+    toolsByName(tools);
     return Object.create(this, { boundTools: { value: tools } });
   }
 

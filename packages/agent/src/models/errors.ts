@@ -65,7 +65,7 @@ export function toModelError(thrown: unknown, model: string, secrets: readonly u
   const body = outer?.error ?? outer;
   const { message = typeof body === "string" ? body : causes(thrown), type, code, details } = Object(body);
   const status: number | undefined = http ?? (typeof code === "number" ? code : undefined);
-  const said = withoutSecrets(String(message), secrets);
+  const said = withoutSecrets(String(message), secrets).replace(new RegExp(`^${http} `), "");
   const line = `${model}: ${status ? `${status} ` : ""}${said.replace(/[\s\p{Cc}]+/gu, " ").slice(0, 1000)}`;
   if (!status && !body) return new ModelConnectionError(line);
   return new (classOf(status, `${type} ${code} ${details?.error_code}`, said))(line, status);

@@ -76,11 +76,12 @@ export function endpointOf(provider: Provider, given: { baseURL?: string; apiKey
   const standard = variable(urlVariable) ?? url;
   const address = parseURL(given.baseURL ?? standard, given.baseURL ? "baseURL" : urlVariable);
   if (provider === "ollama" && address.pathname === "/") address.pathname = "/v1";
-  const isStandard = URL.canParse(standard) && new URL(standard).origin === address.origin;
+  // One gateway may serve several providers, so the variable's address must match in full.
+  const isStandard = trimmed(given.baseURL ?? standard) === trimmed(standard);
   const owner = isStandard ? provider : ownerOf(address.href);
   const variables = owner ? services[owner].keyVariables : [];
   const apiKey = given.apiKey?.trim() || variables.map(variable).find(Boolean);
-  if (!apiKey && keyVariables.length > 0) {
+  if (!apiKey && (owner ? variables : keyVariables).length > 0) {
     throw new ModelAuthError(
       owner
         ? `No API key for ${owner}. Set ${variables[0]}, or pass apiKey.`
@@ -89,8 +90,10 @@ export function endpointOf(provider: Provider, given: { baseURL?: string; apiKey
   }
   if (apiKey && /[^ -~]/.test(apiKey))
     throw new ModelAuthError("The API key holds a line break or a character outside ASCII. Copy it again.");
-  return { baseURL: address.href.replace(/\/$/, ""), apiKey: apiKey ?? "none", owner };
+  return { baseURL: trimmed(address.href), apiKey: apiKey ?? "none", owner };
 }
+
+const trimmed = (url: string) => url.replace(/\/$/, "");
 
 export function variable(name: string): string | undefined {
   return process.env[name]?.trim() || undefined;

@@ -3,6 +3,7 @@ import { ModelError } from "../errors.js";
 import { tidy } from "../history.js";
 import type { GenerateOptions, ModelRequest, Reply } from "../model.js";
 import { type ClientSettings, RemoteModel, type RemoteOptions, withOwnHeadersOnly } from "../remote.js";
+import { SERVICES, variable } from "../services.js";
 import { receive } from "../transport.js";
 import { type Dialect, defined } from "../wire.js";
 import { withCheckedImages } from "./images.js";
@@ -28,7 +29,7 @@ export class ChatAnthropic extends RemoteModel<ChatAnthropicOptions> {
   constructor(options: ChatAnthropicOptions | string = {}) {
     const given = typeof options === "string" ? { model: options } : options;
     super({ ...given, model: given.model ?? DEFAULT_MODEL }, "anthropic", ["thinking"]);
-    this.dialect = { provider: this.habits, model: this.model, protocol: "messages" };
+    this.dialect = { provider: this.maker(), model: this.model, protocol: "messages" };
     this.prompter = new Prompter(this.dialect, given.promptCache ?? "5m");
   }
 
@@ -56,10 +57,17 @@ export class ChatAnthropic extends RemoteModel<ChatAnthropicOptions> {
     throw new ModelError(`${this.model}: the provider paused one turn ${MOST_PAUSES} times without finishing it.`);
   }
 
+  /** Claude keeps its rules behind any gateway, but DeepSeek answers to Claude's names with its own models. */
+  private maker(): string {
+    const { client, baseURL = Object(client).baseURL ?? variable("ANTHROPIC_BASE_URL") } = this.options();
+    if (this.habits === "deepseek" || baseURL?.startsWith(SERVICES.deepseek.url)) return "deepseek";
+    return this.model.includes("claude-") ? "anthropic" : this.habits;
+  }
+
   private settings(unthought: boolean) {
     const { maxTokens, temperature, topP, stop, thinking, reasoningEffort, modelKwargs } = this.options();
     // With a thinking budget, a tool turn that began without thinking must also end without.
-    const skipsThinking = unthought && thinking?.type === "enabled" && this.habits === "anthropic";
+    const skipsThinking = unthought && thinking?.type === "enabled" && this.dialect.provider === "anthropic";
     const settings: Record<string, unknown> = defined({
       temperature,
       top_p: topP,
