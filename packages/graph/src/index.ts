@@ -15,7 +15,14 @@ export { Command, END, Overwrite, Send, START } from "./control.js";
 export { type DrawableGraph, drawMermaid, type Shape, type ShapeEdge, type ShapeNode } from "./drawing.js";
 export * from "./errors.js";
 export type { InboxItem, Lease, SaverDriver, ThreadInfo } from "./journal/driver.js";
-export { type CheckpointEntry, type Entry, type Failure, FORMAT_VERSION, type Task } from "./journal/entries.js";
+export {
+  type CheckpointEntry,
+  type Entry,
+  type Failure,
+  FORMAT_VERSION,
+  type Pause,
+  type Task,
+} from "./journal/entries.js";
 export { ancestry } from "./journal/excerpt.js";
 export { type Checkpoint, type Effect, Journal, type TaskRecord } from "./journal/journal.js";
 export { MemorySaver } from "./journal/memory.js";

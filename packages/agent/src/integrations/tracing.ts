@@ -1,4 +1,4 @@
-import type { Attributes, TracerProvider } from "@opentelemetry/api";
+import type { Attributes, Tracer } from "@opentelemetry/api";
 import { checkOptions, isControlFlow, messageOf, type Span, setTracer } from "glassgraph/graph";
 import { type AIMessage, type Message, textOf } from "../messages/message.js";
 import type { ModelRequest } from "../models/model.js";
@@ -6,8 +6,8 @@ import type { CallOutcome } from "../tools/call.js";
 import { optionalPeer } from "./peer.js";
 
 export interface TracingOptions {
-  /** Default: the one registered with `@opentelemetry/api`. */
-  tracerProvider?: Pick<TracerProvider, "getTracer">;
+  /** Default: the one registered with `@opentelemetry/api`. Typed by shape, since that package may be absent. */
+  tracerProvider?: { getTracer(name: string): { startSpan(name: string): unknown } };
   /** Puts prompts, replies, tools' arguments and results, and error messages on the spans. */
   captureContent?: boolean;
 }
@@ -28,7 +28,7 @@ export async function enableTracing(options: TracingOptions = {}): Promise<() =>
   checkOptions("enableTracing", options, ["tracerProvider", "captureContent"]);
   const api = await optionalPeer("@opentelemetry/api", import("@opentelemetry/api"));
   const { tracerProvider = api.trace, captureContent = false } = options;
-  const tracer = tracerProvider.getTracer("glassgraph");
+  const tracer = tracerProvider.getTracer("glassgraph") as Tracer;
   const threadKey = api.createContextKey(THREAD);
 
   setTracer(<T>(work: Span, run: () => T): T => {

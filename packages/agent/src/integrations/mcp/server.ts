@@ -1,12 +1,8 @@
 import type { CallToolResult, Client, RequestOptions, Tool, Transport } from "@modelcontextprotocol/client";
-import { detached, GlassgraphError, messageOf } from "glassgraph/graph";
+import { detached, messageOf } from "glassgraph/graph";
 import { optionalPeer } from "../peer.js";
 import type { ServerSettings } from "./config.js";
-
-/** An MCP server cannot be started or reached, or broke off a call. */
-export class McpError extends GlassgraphError {
-  override readonly code = "MCP";
-}
+import { McpError } from "./error.js";
 
 const loadClient = () => optionalPeer("@modelcontextprotocol/client", import("@modelcontextprotocol/client"));
 const STDERR_KEPT = 1500;

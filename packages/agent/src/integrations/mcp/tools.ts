@@ -6,7 +6,8 @@ import { resultOf } from "../../tools/call.js";
 import type { AnySchema, JsonSchema } from "../../tools/schema.js";
 import { type Tool, type ToolRuntime, tool } from "../../tools/tool.js";
 import { type McpConfig, readServers } from "./config.js";
-import { McpError, Server } from "./server.js";
+import { McpError } from "./error.js";
+import { Server } from "./server.js";
 
 export interface McpOptions {
   /** How long a server may stay silent, at its start or in a call. Default five minutes. */
