@@ -76,6 +76,17 @@ describe.each(Object.entries(BACKENDS))("on %s", (_, make) => {
   });
 });
 
+test("free-standing tools lose no edit when a pause splits their batch", async () => {
+  const permissions = [{ operations: ["write"], paths: ["/asked"], mode: "ask" }];
+  const model = scriptedModel([calls(edit("/f", "a", "A"), write("/asked"), edit("/f", "b", "B")), "Done."]);
+  const fragments = [{ name: "state", state: { files: filesField } }];
+  const builder = buildLoop({ model, tools: createFileTools({ permissions }), fragments });
+  const agent = builder.compile({ checkpointer: new MemorySaver() });
+  await agent.invoke({ messages: "Go", files: { "/f": "a b" } }, thread());
+  const { files } = await agent.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), thread());
+  expect([files["/f"].content, files["/asked"].content]).toEqual(["A B", "new"]);
+});
+
 describe("one file, many writers", () => {
   test.each(["disk", "store"])("threads that edit a file on %s lose nothing", async (kind) => {
     const backend = BACKENDS[kind]();

@@ -11,7 +11,7 @@ export interface MessagesState {
 export interface ToolNodeOptions {
   /** False lets a tool's error fail the run. By default the model gets it as a result. */
   handleToolErrors?: boolean;
-  /** Runs the calls one after another, each seeing the state as the last one left it. */
+  /** Treats every tool as `sequential`. */
   sequential?: boolean;
   /** Picks this node's share of the calls, where several nodes serve one reply. */
   only?: (call: ToolCall) => boolean;
@@ -30,36 +30,28 @@ export class ToolNode {
   }
 
   async invoke(state: MessagesState): Promise<{ messages: ToolMessage[] } | Command[]> {
-    const { only, sequential } = this.options;
+    const { only } = this.options;
     const calls = only ? openCalls(state.messages).filter(only) : openCalls(state.messages);
-    const outcomes = await (sequential || calls.length === 1 ? this.inTurn(calls, state) : this.together(calls, state));
+    const outcomes = await this.runAll(calls, state);
     const messages = outcomes.map(({ message }) => message);
     const commands = outcomes.map(commandOf).filter((command) => command !== undefined);
     return commands.length > 0 ? [new Command({ update: { messages } }), ...commands] : { messages };
   }
 
-  private async inTurn(calls: readonly ToolCall[], start: MessagesState): Promise<CallOutcome[]> {
-    const outcomes: CallOutcome[] = [];
+  /** When one call pauses the others still finish, and ask their own questions. Only those in line behind it wait. */
+  private async runAll(calls: readonly ToolCall[], start: MessagesState): Promise<CallOutcome[]> {
     let state: object = start;
-    for (const call of calls) {
-      const last = outcomes.at(-1);
-      if (last?.command) state = currentTask()?.preview({ ...state }, commandOf(last)?.update) ?? state;
-      outcomes.push(await this.run(call, state));
-    }
-    return outcomes;
-  }
-
-  /** When one call pauses the others still finish, and ask their own questions. */
-  private async together(calls: readonly ToolCall[], state: MessagesState): Promise<CallOutcome[]> {
-    let latest: Promise<CallOutcome> | undefined;
+    let last: Promise<CallOutcome> | undefined;
     const running = calls.map((call) => {
-      if (!this.tools.get(call.name)?.sequential) return this.run(call, state);
-      latest = latest ? latest.then(() => this.run(call, state)) : this.run(call, state);
-      return latest;
+      if (!this.options.sequential && !this.tools.get(call.name)?.sequential) return this.run(call, start);
+      const next = (outcome: CallOutcome) => {
+        state = stateAfter(state, outcome);
+        return this.run(call, state);
+      };
+      last = last ? last.then(next) : this.run(call, start);
+      return last;
     });
-    await Promise.all(
-      running.map((outcome) => outcome.catch((error) => isControlFlow(error) || Promise.reject(error))),
-    );
+    if (running.length > 1) await Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow)));
     return Promise.all(running);
   }
 
@@ -68,6 +60,15 @@ export class ToolNode {
     runtime.state = state as typeof runtime.state;
     return runCall(call, this.tools, runtime, this.options.handleToolErrors === false);
   }
+}
+
+function stateAfter(state: object, outcome: CallOutcome): object {
+  if (!outcome.command || outcome.command.toParent) return state;
+  return currentTask()?.preview({ ...state }, commandOf(outcome)?.update) ?? state;
+}
+
+function unlessControlFlow(error: unknown): void {
+  if (!isControlFlow(error)) throw error;
 }
 
 /** The router of a hand-built loop: to `"tools"` if the last message asks for any, else to the end. */

@@ -37,7 +37,7 @@ export interface ToolOptions<S extends AnySchema = AnySchema> {
   timeoutMs?: number;
   /** Its result, unless an error, ends the run without another reply from the model. */
   returnDirect?: boolean;
-  /** The calls of one reply to tools marked so run one after another, in the order given. */
+  /** The calls of one reply to tools marked so run in the order given, each on the state that the last one left. */
   sequential?: boolean;
 }
 

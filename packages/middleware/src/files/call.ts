@@ -1,6 +1,6 @@
 import { type Content, type JsonSchema, resultOf, type ToolCall, type ToolRuntime } from "glassgraph/agent";
 import { type BackendSource, FileError, type FilePolicy, type Files, openFiles } from "glassgraph/backends";
-import { Command, effect, mergeEntries } from "glassgraph/graph";
+import { Command, effect } from "glassgraph/graph";
 import { askApproval, DECISION_TYPES, declined } from "../approval/ask.js";
 import type { FileToolSpec } from "./specs.js";
 
@@ -22,11 +22,10 @@ interface Outcome {
 /** Runs one call of a file tool. If it meets an "ask" rule, which it does before it changes anything, it pauses. */
 export async function runFileCall(tool: FileTool, call: ToolCall, runtime: ToolRuntime) {
   const { backend, policy, spec } = tool;
-  const attempt = (args: ToolCall["args"], approved = false) =>
-    inTurn(runtime.state, async (state) => {
-      const files = openFiles(backend, { ...runtime, state }, { policy, approved });
-      return { content: await spec.run(files, args as never), changes: files.changes };
-    });
+  const attempt = async (args: ToolCall["args"], approved = false): Promise<Outcome> => {
+    const files = openFiles(backend, runtime, { policy, approved });
+    return { content: await spec.run(files, args as never), changes: files.changes };
+  };
   if (!policy?.has("ask")) return finish(call, await attempt(call.args));
 
   // Recorded, so that the answer is heeded even if the files have changed by the time it comes.
@@ -50,25 +49,6 @@ function toQuestion(error: unknown): string {
 }
 
 function finish(call: ToolCall, { content, changes }: Outcome): Content | Command {
-  return isEmpty(changes) ? content : new Command({ update: { files: changes, messages: [resultOf(call, content)] } });
+  if (Object.keys(changes).length === 0) return content;
+  return new Command({ update: { files: changes, messages: [resultOf(call, content)] } });
 }
-
-/** For the calls under way on one state: all that they have changed, once the last of them is done. */
-const queues = new WeakMap<object, Promise<Outcome["changes"]>>();
-
-/** Calls that a node starts together on one state take turns, and each sees the files as the last one left them. */
-function inTurn(state: ToolRuntime["state"], work: (state: object) => Promise<Outcome>): Promise<Outcome> {
-  const earlier = queues.get(state) ?? Promise.resolve({});
-  const outcome = earlier.then((changes) =>
-    work(isEmpty(changes) ? state : { ...state, files: mergeEntries(Object(state.files), changes) }),
-  );
-  const sum = outcome.then(
-    async ({ changes }) => ({ ...(await earlier), ...changes }),
-    () => earlier,
-  );
-  queues.set(state, sum);
-  // A retry or a fork may come back to this state, and must start from it afresh.
-  return outcome.finally(() => queues.get(state) === sum && queues.delete(state));
-}
-
-const isEmpty = (record: object) => Object.keys(record).length === 0;

@@ -25,7 +25,7 @@ export function createFilesystemMiddleware(options: FilesystemMiddlewareOptions 
     dispatch: Object.fromEntries(tools.map(({ name }) => [name, "files"])),
     pauses: policyOf(options)?.has("ask"),
     wire(graph, loop) {
-      graph.addNode("files", loop.toolNode("files", { sequential: true }));
+      graph.addNode("files", loop.toolNode("files"));
     },
   };
 }

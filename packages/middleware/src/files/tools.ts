@@ -74,6 +74,7 @@ function fileTool(name: string, spec: FileToolSpec, setting: Setting, descriptio
       name,
       description,
       schema,
+      sequential: true,
       // A write to the state takes effect only when its result is saved, so it is safe to run again.
       idempotent: !spec.writes || setting.backend.constructor === StateBackend,
     },
@@ -100,6 +101,8 @@ function executeTool({ backend, policy }: Setting, description?: string): Tool {
         description ??
         "Run a shell command and get its output. Each command starts afresh in the working folder, with no input. Use relative paths in it. Prefer the file tools for reading, searching and editing.",
       schema: COMMAND_SCHEMA,
+      // A command must find the file that was written just before it.
+      sequential: true,
     },
   );
 }

@@ -29,8 +29,6 @@ export function createBuiltinTools(options: BuiltinToolsOptions = {}): Tool[] {
   return tools.map(({ run, invoke: _, ...spec }) =>
     tool(run, {
       ...spec,
-      // A command must find the file that was written just before it.
-      sequential: true,
       description: spec.name === "execute" ? `${spec.description} ${limits}` : spec.description,
     }),
   );
