@@ -6,7 +6,7 @@ import { buildLoop, createFilesystemMiddleware, openFiles, StateBackend } from "
 import { scriptedModel } from "glassgraph/testing";
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
-import { BACKENDS, edit, folderOf, read, remove, use, write } from "./files.js";
+import { ask, BACKENDS, edit, fileAgent, folderOf, read, remove, resultsOf, use, write } from "./files.js";
 
 const grep = (pattern, more = {}) => ["grep", { pattern, ...more }];
 const glob = (pattern, path) => ["glob", { pattern, path }];
@@ -257,14 +257,19 @@ describe("searching", () => {
     ]);
   });
 
-  test("says why a file that it is pointed at cannot be searched", async () => {
-    const { backend } = folderOf({
-      wide: iconv.encode("\uFEFFtext", "utf-16le"),
-      old: Buffer.from("café text", "latin1"),
-    });
-    expect(await use({ backend }, grep("text", { path: "wide" }), grep("text"))).toEqual([
-      expect.stringMatching(/UTF-16/),
-      "/old:1:caf\uFFFD text",
+  test.each(Object.entries(BACKENDS))("finds text in UTF-16 and Latin-1 files on %s", async (_, make) => {
+    const contents = {
+      "/be": iconv.encode("\uFEFF你\r\ntext", "utf-16be"),
+      "/binary": Buffer.from("\0text"),
+      "/le": iconv.encode("\uFEFFtext 你", "utf-16le"),
+      "/old": Buffer.from("café text", "latin1"),
+    };
+    const files = openFiles(make(), { state: {} });
+    for (const [path, content] of Object.entries(contents)) await files.write(path, content);
+    const input = { ...ask(grep("text"), grep("text", { path: "binary" })), files: files.changes };
+    expect(resultsOf(await fileAgent({ backend: files.backend }).invoke(input))).toEqual([
+      "/be:2:text\n/le:1:text 你\n/old:1:caf\uFFFD text",
+      expect.stringMatching(/binary file/),
     ]);
   });
 

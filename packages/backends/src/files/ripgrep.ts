@@ -16,9 +16,7 @@ const FLAGS = [
 /** The files below `folder`, a path within `root`, that git would not ignore. Links are not followed. */
 export async function findFiles(root: string, folder: string, containing?: string, signal?: AbortSignal) {
   const mode =
-    containing === undefined
-      ? ["--files"]
-      : ["--files-with-matches", "--fixed-strings", "--encoding=none", `--regexp=${containing}`];
+    containing === undefined ? ["--files"] : ["--files-with-matches", "--fixed-strings", `--regexp=${containing}`];
   const run = (...more: string[]) => ripgrep([...FLAGS, ...mode, ...more, "--", `.${folder}`], root, signal);
   const rules = await rulesAbove(root, folder);
   if (rules.length === 0) return run();

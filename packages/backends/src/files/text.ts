@@ -48,7 +48,7 @@ export async function* decodeStream(
   if (decode) yield decode("", false);
 }
 
-/** As an encoding: UTF-8, with U+FFFD for whatever is not. */
+/** As an encoding: UTF-16 where a byte order mark says so, and else UTF-8, with U+FFFD for whatever is not. */
 export const LENIENT = Symbol("lenient");
 
 export class BinaryFileError extends FileError {
@@ -62,19 +62,19 @@ export const withoutBom = (text: string) => (text.startsWith("\uFEFF") ? text.sl
 type Decoder = (chunk: FileContent, more: boolean) => string;
 
 async function decoderFor(path: string, head: FileContent, encoding?: string | typeof LENIENT): Promise<Decoder> {
-  if (encoding === LENIENT || !encoding || isUtf8(encoding)) {
-    if (typeof head === "string") return (chunk) => String(chunk);
-    const binary = head.subarray(0, 8000).includes(0);
-    // A UTF-16 mark fails the strict decoder, which names it. And whoever names UTF-8 gets it, NUL or not.
-    if (utf16Mark(head) || (encoding && encoding !== LENIENT)) return strictDecoder(path, head);
-    if (binary) throw new BinaryFileError(path);
-    if (encoding !== LENIENT) return strictDecoder(path, head);
-    const decoder = new TextDecoder();
-    return (chunk, stream) => decoder.decode(bytesOf(chunk), { stream });
+  const mark = typeof head === "string" ? undefined : utf16Mark(head);
+  const named = encoding === LENIENT ? mark : encoding;
+  if (named && !isUtf8(named)) {
+    const { iconv, name } = await codecFor(named, bytesOf(head));
+    const decoder = iconv.getDecoder(name);
+    return (chunk, more) => (more ? decoder.write(bytesOf(chunk)) : (decoder.end() ?? ""));
   }
-  const { iconv, name } = await codecFor(encoding, bytesOf(head));
-  const decoder = iconv.getDecoder(name);
-  return (chunk, more) => (more ? decoder.write(bytesOf(chunk)) : (decoder.end() ?? ""));
+  if (typeof head === "string") return (chunk) => String(chunk);
+  // A UTF-16 mark fails the strict decoder, which names it. And whoever names UTF-8 gets it, NUL or not.
+  if (!mark && !named && head.subarray(0, 8000).includes(0)) throw new BinaryFileError(path);
+  if (encoding !== LENIENT) return strictDecoder(path, head);
+  const decoder = new TextDecoder();
+  return (chunk, stream) => decoder.decode(bytesOf(chunk), { stream });
 }
 
 function strictDecoder(path: string, head: Uint8Array): Decoder {
