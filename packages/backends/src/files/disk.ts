@@ -1,5 +1,6 @@
-import { constants, existsSync, promises as fs, realpathSync } from "node:fs";
+import fs from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { promisify } from "node:util";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import {
   type Backend,
@@ -23,7 +24,10 @@ export interface FilesystemBackendOptions {
 const MOST_LINKS = 40;
 const CHUNK_BYTES = 64 * 1024;
 
-/** Keeps files in a folder on disk. No path or link leads out of it. */
+/**
+ * Keeps files in a folder on disk. No path or link leads out of it. Looking up a name and reading a small
+ * file are synchronous, since a trip through the thread pool costs many times as much as either.
+ */
 export class FilesystemBackend implements Backend {
   readonly rootDir: string;
   /** `rootDir` without links, as it was last seen. */
@@ -42,8 +46,8 @@ export class FilesystemBackend implements Backend {
   }
 
   stat(path: string, scope?: BackendScope): Promise<FileStat | undefined> {
-    return this.at(path, scope, async (real) => {
-      const stats = await fs.stat(real).catch(ifMissing);
+    return this.at(path, scope, (real) => {
+      const stats = unlessMissing(() => fs.statSync(real));
       if (stats ? stats.isDirectory() : path === "/") return { kind: "folder" };
       if (path === "/") throw new FileError("FILE_INVALID", "rootDir is a file, and must be a folder.");
       return stats && { kind: "file", size: stats.size };
@@ -52,10 +56,15 @@ export class FilesystemBackend implements Backend {
 
   read(path: string, scope?: BackendScope) {
     return this.at(path, scope, async (real) => {
-      const file = await openFile(real);
-      const content = await file?.readFile().finally(() => file.close());
-      // Times and inode numbers can repeat, so only the bytes themselves tell that a file is unchanged.
-      return content && { content, version: content };
+      const file = openFile(real);
+      if (!file) return undefined;
+      try {
+        const content = file.size > CHUNK_BYTES ? await promisify(fs.readFile)(file.fd) : fs.readFileSync(file.fd);
+        // Times and inode numbers can repeat, so only the bytes themselves tell that a file is unchanged.
+        return { content, version: content };
+      } finally {
+        fs.closeSync(file.fd);
+      }
     });
   }
 
@@ -68,13 +77,13 @@ export class FilesystemBackend implements Backend {
     return this.at(parentOf(path), scope, async (parent) => {
       const target = join(parent, nameOf(path));
       if (dirname(target) !== parent) throw outside(path);
-      await fs.rm(target, { recursive: true, force: true }).catch((error) => explained(error, path, scope));
+      await fs.promises.rm(target, { recursive: true, force: true }).catch((error) => explained(error, path, scope));
     });
   }
 
   list(folder: string, scope?: BackendScope): Promise<FolderEntry[]> {
     return this.at(folder, scope, async (real) => {
-      const entries = (await fs.readdir(real, { withFileTypes: true }).catch(ifMissing)) ?? [];
+      const entries = (await fs.promises.readdir(real, { withFileTypes: true }).catch(ifMissing)) ?? [];
       return entries
         .filter(({ name }) => !isLock(name))
         .map((entry) => ({
@@ -86,20 +95,22 @@ export class FilesystemBackend implements Backend {
 
   async *stream(path: string, scope?: BackendScope): AsyncGenerator<Uint8Array> {
     const file = await this.at(path, scope, openFile);
+    if (!file) return;
     try {
-      while (file) {
-        const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES));
+      for (;;) {
+        const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+        const { bytesRead } = await promisify(fs.read)(file.fd, buffer, 0, CHUNK_BYTES, null);
         if (bytesRead === 0) return;
         yield buffer.subarray(0, bytesRead);
       }
     } finally {
-      await file?.close();
+      fs.closeSync(file.fd);
     }
   }
 
   walk(folder: string, scope?: BackendScope, containing?: string): Promise<string[]> {
     return this.at(folder, scope, async (real, inRoot, root) => {
-      if (!(await fs.stat(real).catch(ifMissing))?.isDirectory()) return [];
+      if (!unlessMissing(() => fs.statSync(real))?.isDirectory()) return [];
       const { findFiles } = await import("./ripgrep.js");
       const paths = await findFiles(root, inRoot, containing, scope?.signal);
       return paths.filter((path) => !isLock(nameOf(path))).map((path) => rebase(path, inRoot, folder));
@@ -107,13 +118,13 @@ export class FilesystemBackend implements Backend {
   }
 
   realPath(path: string, scope?: BackendScope) {
-    return this.at(path, scope, async (_, inRoot) => inRoot);
+    return this.at(path, scope, (_, inRoot) => inRoot);
   }
 
   /** Where a subclass adds a shell, the paths that the shell prints work here too. */
   resolvePath(path: string): string {
     if (!("execute" in this)) return path;
-    this.realRoot ??= realPathNow(this.rootDir);
+    this.realRoot ??= unlessMissing(() => fs.realpathSync.native(this.rootDir));
     const root = [this.rootDir, this.realRoot].find((folder) => folder && isWithin(path, folder));
     return root ? rebase(path, root, "/") : path;
   }
@@ -122,10 +133,10 @@ export class FilesystemBackend implements Backend {
   private async at<T>(
     path: string,
     scope: BackendScope | undefined,
-    use: (real: string, inRoot: string, root: string) => Promise<T>,
+    use: (real: string, inRoot: string, root: string) => T | Promise<T>,
   ): Promise<T> {
     try {
-      const [root, real] = await Promise.all([follow(this.rootDir), follow(join(this.rootDir, path))]);
+      const [root, real] = [follow(this.rootDir), follow(join(this.rootDir, path))];
       const way = relative(root, real);
       if (way.split(sep)[0] === ".." || isAbsolute(way)) throw outside(rebase(path, "/", scope?.mount ?? "/"));
       return await use(real, `/${way.replaceAll(sep, "/")}`, root);
@@ -136,26 +147,31 @@ export class FilesystemBackend implements Backend {
 }
 
 /** Like `realpath`, also for what does not exist yet and for a link that points at such a thing. */
-async function follow(path: string, links = 0): Promise<string> {
-  const real = await fs.realpath(path).catch(ifMissing);
+function follow(path: string, links = 0): string {
+  const real = unlessMissing(() => fs.realpathSync.native(path));
   if (real !== undefined || dirname(path) === path) return real ?? path;
-  const place = join(await follow(dirname(path), links), basename(path));
-  const target = await fs.readlink(place).catch(() => undefined);
-  if (target === undefined) return place;
+  const place = join(follow(dirname(path), links), basename(path));
+  if (!unlessMissing(() => fs.lstatSync(place))?.isSymbolicLink()) return place;
   if (links >= MOST_LINKS) throw Object.assign(new Error(), { code: "ELOOP" });
-  return follow(resolve(dirname(place), target), links + 1);
-}
-
-function realPathNow(path: string): string | undefined {
-  return existsSync(path) ? realpathSync.native(path) : undefined;
+  return follow(resolve(dirname(place), fs.readlinkSync(place)), links + 1);
 }
 
 /** Opens a regular file. A pipe or a device, which might never end, is refused. */
-async function openFile(real: string) {
-  const file = await fs.open(real, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch(ifMissing);
-  const stats = await file?.stat();
-  if (!stats || stats.isFile()) return file;
-  await file?.close();
+function openFile(real: string): { fd: number; size: number } | undefined {
+  const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+  const fd = unlessMissing(() => fs.openSync(real, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  if (fd === undefined) return undefined;
+  const stats = fs.fstatSync(fd);
+  if (stats.isFile()) return { fd, size: stats.size };
+  fs.closeSync(fd);
   if (stats.isDirectory()) return undefined;
   throw Object.assign(new Error(), { code: "ENXIO" });
+}
+
+function unlessMissing<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    return ifMissing(error as NodeJS.ErrnoException);
+  }
 }

@@ -2,7 +2,7 @@ import { type Fragment, sectionsField } from "glassgraph/agent";
 import { type Files, filesField, openFiles } from "glassgraph/backends";
 import { effect, START } from "glassgraph/graph";
 import { backendAmong } from "./reader.js";
-import { checkSources, type PromptSources, readLines } from "./sources.js";
+import { checkSources, linesOf, type PromptSources, readSourceText } from "./sources.js";
 
 /** `sources` are files, such as `/AGENTS.md`. */
 export type MemoryOptions = PromptSources;
@@ -35,9 +35,9 @@ export function memoryNode({ sources, backend }: MemoryOptions) {
 
 async function describeMemory(files: Files, sources: readonly string[]): Promise<string> {
   const paths = [...new Set(sources.map((path) => files.resolve(path)))];
-  const texts = await Promise.all(paths.map(async (path) => (await readLines(files, path))?.join("\n")));
+  const texts = await Promise.all(paths.map((path) => readSourceText(files, path)));
   const blocks = paths.flatMap((path, index) => {
-    const text = texts[index]?.replace(/^\n+/, "").trimEnd();
+    const text = [...linesOf(texts[index] ?? "")].join("\n").replace(/^\n+/, "").trimEnd();
     return text
       ? `<memory path=${JSON.stringify(path)}>\n${text.replace(/<(?=\/?memory\b)/gi, "&lt;")}\n</memory>`
       : [];

@@ -19,8 +19,8 @@ export function checkSources(owner: string, options: PromptSources, example: str
   for (const path of sources) normalizePath(path);
 }
 
-/** A file's lines, the same however an editor ended them, or nothing if there is no such file. */
-export async function readLines(files: Files, path: string): Promise<string[] | undefined> {
+/** A file's text, or nothing if there is no such file. */
+export async function readSourceText(files: Files, path: string): Promise<string | undefined> {
   const stat = await files.stat(path);
   if (!stat) return undefined;
   if (stat.kind === "folder") throw new FileError("FILE_INVALID", `${path} is a folder. Name a file in it.`);
@@ -32,5 +32,10 @@ export async function readLines(files: Files, path: string): Promise<string[] | 
     throw error;
   });
   if (text?.includes("\0")) throw new FileError("FILE_ENCODING", `${path} is not UTF-8 text. Save it as UTF-8.`);
-  return text?.split(/\r\n?|\n/).map((line) => line.trimEnd());
+  return text;
+}
+
+/** A text's lines as they are asked for, the same however an editor ended them. */
+export function* linesOf(text: string): Generator<string> {
+  for (const [, line = ""] of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) yield line.trimEnd();
 }

@@ -1,4 +1,5 @@
 import { FileError } from "glassgraph/backends";
+import { linesOf } from "../sources.js";
 
 /** The two fields of a SKILL.md that the model is shown, each as one line. */
 export interface SkillHeader {
@@ -16,16 +17,25 @@ const QUOTED = /^("([^"\\]|\\.)*"|'([^']|'')*')(\s+#.*)?$/s;
  * `Use when: asked` is an error and `Fixes issue #12` is `Fixes issue`. So each field is read by itself, and as
  * YAML only where it is quoted. Fields that nothing here uses cannot spoil a skill.
  */
-export async function parseHeader(lines: readonly string[]): Promise<SkillHeader> {
-  const open = lines.findIndex(Boolean);
-  if (!FENCE.test(lines[open] ?? "")) throw invalid('It must start with a line "---", then name and description.');
-  const close = lines.findIndex(
-    (line, index) => index > open && FENCE.test(line) && indentOf(line) <= indentOf(lines[open]),
-  );
-  if (close < 0) throw invalid('Its front matter has no closing line "---".');
-  const fields = fieldsOf(lines.slice(open + 1, close));
+export async function parseHeader(text: string): Promise<SkillHeader> {
+  const fields = fieldsOf(frontMatterOf(text));
   const name = await textOf(fields.get("name")?.map((line) => line.replace(/\s#.*/, "")));
   return { name, description: await textOf(fields.get("description")) };
+}
+
+/** The lines between the two fences. What follows them is not looked at. */
+function frontMatterOf(text: string): string[] {
+  const lines: string[] = [];
+  let open: string | undefined;
+  for (const line of linesOf(text)) {
+    if (open) {
+      if (FENCE.test(line) && indentOf(line) <= indentOf(open)) return lines;
+      lines.push(line);
+    } else if (FENCE.test(line)) open = line;
+    else if (line) break;
+  }
+  if (open) throw invalid('Its front matter has no closing line "---".');
+  throw invalid('It must start with a line "---", then name and description.');
 }
 
 /** The lines of each top-level field's value, by its key in lower case. */

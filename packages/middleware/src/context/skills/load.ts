@@ -1,5 +1,5 @@
 import { type FileEntry, FileError, type Files } from "glassgraph/backends";
-import { readLines } from "../sources.js";
+import { readSourceText } from "../sources.js";
 import { invalid, parseHeader } from "./header.js";
 
 export interface Skill {
@@ -74,9 +74,9 @@ async function readOwnSkill(files: Files, entries: readonly FileEntry[]): Promis
 
 function readSkill(files: Files, path: string): Promise<Found[]> {
   return reporting(path, async () => {
-    const lines = await readLines(files, path);
-    if (!lines) return [];
-    const { name = path.split("/").at(-2) || "skill", description } = await parseHeader(lines);
+    const text = await readSourceText(files, path);
+    if (text === undefined) return [];
+    const { name = path.split("/").at(-2) || "skill", description } = await parseHeader(text);
     if (!description) throw invalid("Its front matter has no description, so the model could not tell when to use it.");
     const skill = { name, description, path };
     for (const key of ["name", "description"] as const) {
