@@ -103,7 +103,9 @@ function Workspace(props: ThreadProps & { loaded: { journal: Journal }; problem?
       <div class="workspace">
         {hasList && (
           <nav class="side list" aria-label="Steps">
-            <StepList />
+            <Contained resetBy={reading.scene}>
+              <StepList />
+            </Contained>
           </nav>
         )}
         <main>

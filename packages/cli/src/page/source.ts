@@ -1,5 +1,5 @@
 import { Journal } from "glassgraph/graph";
-import type { Actions, Boot, FramesPage, ListedThread, ThreadGist } from "../viewer/protocol.js";
+import type { Actions, Boot, ListedThread, ThreadGist } from "../viewer/protocol.js";
 
 /** Where the page gets its threads: from the server, or from itself in an export. */
 export interface Source {
@@ -23,9 +23,9 @@ export function sourceOf(boot: Boot): Source {
     };
   }
   const actions: Actions = {
-    resume: (request) => ask("resume", request),
-    fork: (request) => ask("fork", request),
-    replay: (request) => ask("replay", request),
+    resume: (body) => ask("resume", body),
+    fork: (body) => ask("fork", body),
+    replay: (body) => ask("replay", body),
   };
   return {
     title: boot.title,
@@ -35,7 +35,7 @@ export function sourceOf(boot: Boot): Source {
     gist: (thread) => ask(`gist?${new URLSearchParams({ thread })}`),
     async read(thread, known) {
       const query = new URLSearchParams({ thread, epoch: known?.epoch ?? "", from: `${known?.frames.count ?? 0}` });
-      const { epoch, frames } = await ask<FramesPage>(`frames?${query}`);
+      const [epoch = "", ...frames] = (await (await request(`frames?${query}`)).text()).split("\n");
       return loaded(known?.epoch === epoch ? known : new Journal(thread, epoch), frames);
     },
   };
@@ -47,6 +47,10 @@ function loaded(journal: Journal, frames: readonly string[]): Journal {
 }
 
 async function ask<Answer>(path: string, body?: object): Promise<Answer> {
+  return (await request(path, body)).json();
+}
+
+async function request(path: string, body?: object): Promise<Response> {
   const response = await fetch(`/api/${path}`, {
     headers: { Authorization: `Bearer ${new URLSearchParams(location.search).get("token")}` },
     ...(body && { method: "POST", body: JSON.stringify(body) }),
@@ -54,5 +58,5 @@ async function ask<Answer>(path: string, body?: object): Promise<Answer> {
     throw new Error("The viewer's server does not answer. Is `glassgraph view` still running?", { cause });
   });
   if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  return response;
 }

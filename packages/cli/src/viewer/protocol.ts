@@ -13,12 +13,6 @@ export interface ListedThread {
 /** What it takes reading a thread to know. */
 export type ThreadGist = Pick<ThreadSummary, "title" | "status">;
 
-/** A thread's stored frames from the one asked for, or from the first if `epoch` is a new one. */
-export interface FramesPage {
-  epoch: string;
-  frames: string[];
-}
-
 /** What to change in a fork. */
 export interface ForkEdit {
   values?: Record<string, unknown>;

@@ -7,7 +7,7 @@ import { GlassgraphError, InvalidOptionError, messageOf, type Saver } from "glas
 import { Hono, type MiddlewareHandler } from "hono";
 import { statusOf, titleOf } from "../inspect/summary.js";
 import { renderPage } from "./html.js";
-import type { Actions, FramesPage, ListedThread, ThreadGist } from "./protocol.js";
+import type { Actions, ListedThread, ThreadGist } from "./protocol.js";
 
 export interface ViewerOptions {
   saver: Saver;
@@ -51,10 +51,12 @@ function routes({ saver, title, actions }: ViewerOptions, token: string): Hono {
     const journal = await saver.read(c.req.query("thread") ?? "");
     return c.json<ThreadGist>({ title: titleOf(journal), status: statusOf(journal) });
   });
+  // A line each: the epoch, then the frames from number `from` on, or all of them if the epoch is a new one.
   app.get("/api/frames", async (c) => {
     const { thread = "", epoch = "", from = "0" } = c.req.query();
     if (!/^\d{1,9}$/.test(from)) throw new InvalidOptionError("from must be a frame's number.");
-    return c.json<FramesPage>(await saver.driver.read(thread, epoch, Number(from)));
+    const read = await saver.driver.read(thread, epoch, Number(from));
+    return c.text([read.epoch, ...read.frames].join("\n"));
   });
   for (const name of ["resume", "fork", "replay"] as const) {
     app.post(`/api/${name}`, async (c) => {

@@ -26,13 +26,13 @@ const TONES: Record<string, IconName> = { user: "input", assistant: "model", too
 export function MessageView({ message, lines }: { message: Message; lines?: number }) {
   const isResult = message.role === "tool";
   const tone = isResult && message.status === "error" ? "failed" : (TONES[message.role] ?? "node");
-  const note = isResult ? (tone === "failed" ? "error" : "result") : `${message.name ?? ""}`;
+  const note = isResult ? (tone === "failed" ? "error" : "result") : (message.name ?? "");
   return (
     <div class="message">
       <Badge tone={tone} />
       <div class="said">
         <h4>
-          {visible(isResult ? `${message.name ?? "tool"}` : message.role)}
+          {visible(isResult ? (message.name ?? "tool") : message.role)}
           <span class="hint">{visible(note)}</span>
         </h4>
         {message.role === "assistant" ? (

@@ -1,6 +1,8 @@
 import { isRecord } from "glassgraph/graph";
 import { createContext } from "preact";
 import { useContext, useState } from "preact/hooks";
+import { isMessage } from "../../inspect/changes.js";
+import { describeMessage } from "../../inspect/summary.js";
 import { count, preview } from "../../inspect/text.js";
 import { excerptOf } from "../read/search.js";
 import { visible } from "../read/words.js";
@@ -51,7 +53,7 @@ export function Value({ value, depth = 2 }: { value: unknown; depth?: number }) 
   return (
     <div class="tree">
       <Some items={parts} size={50}>
-        {([name, part]) => <Field key={name} name={visible(`${name}`)} value={part} depth={depth - 1} />}
+        {([name, part]) => <Field key={name} name={visible(name)} value={part} depth={depth - 1} />}
       </Some>
     </div>
   );
@@ -103,6 +105,7 @@ const sizeOf = (value: unknown) => (Array.isArray(value) ? value.length : partsO
 
 /** What a closed container holds. It looks no deeper than one level, since the rest may be huge. */
 function hintOf(value: unknown, size: number): string {
+  if (isMessage(value)) return describeMessage(value);
   if (!isRecord(value)) return count(size, "item");
   const fields = Object.entries(value).slice(0, 5);
   return fields.map(([key, item]) => (Object(item) === item ? key : `${key}: ${preview(item, 40)}`)).join(", ");

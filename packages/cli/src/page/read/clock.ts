@@ -15,7 +15,10 @@ export class Clock {
       if (entry.type === "pause" || (entry.type === "error" && !entry.retried)) stopped.add(entry.task);
     }
     const spans = scenes.flatMap((step) => {
-      if (step.kind !== "unfinished" && !step.tasks.some(({ id }) => stopped.has(id))) return [wallSpan(step)];
+      // The journal has no time for when a run was taken up again, so such a step counts only as its effects.
+      const takenUp =
+        step.tasks.some(({ id }) => stopped.has(id)) || /fork|update/.test(step.before?.entry.source ?? "");
+      if (step.kind !== "unfinished" && !takenUp) return [wallSpan(step)];
       return step.effects.filter(({ head }) => !head).map(effectSpan);
     });
     let total = 0;

@@ -1,5 +1,5 @@
 import dagre, { type Point } from "@dagrejs/dagre";
-import { type Shape, type ShapeEdge, type ShapeNode, START } from "glassgraph/graph";
+import type { Shape, ShapeEdge, ShapeNode } from "glassgraph/graph";
 import { preview } from "../../inspect/text.js";
 import { edgeKey } from "./trail.js";
 import { visible } from "./words.js";
@@ -7,12 +7,11 @@ import { visible } from "./words.js";
 /** Laying out more than this would hold the page up for seconds. */
 export const MOST_EDGES = 400;
 
-export type PlacedNode = ShapeNode & Point & { label: string; width: number; height: number };
+export type PlacedNode = ShapeNode & Point & { label: string; row: number; width: number; height: number };
 
 interface Drawing {
   shape: Shape;
-  width: number;
-  height: number;
+  box: [left: number, top: number, width: number, height: number];
   nodes: PlacedNode[];
   edges: (ShapeEdge & { key: string; path: string })[];
 }
@@ -54,42 +53,116 @@ function bundled({ nodes, edges }: Shape): Shape {
   return shape;
 }
 
+const ROW_HEIGHT = 26;
+const GAP = { node: 7, row: 22, rail: 9 };
+
+/**
+ * Rows of nodes, each centred. An edge to the next row is a curve. Any other runs along a rail
+ * beside the rows, on the left going down and on the right going back, with one rail for each target.
+ */
 function layOut(shape: Shape): Drawing {
-  const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 8, edgesep: 8, ranksep: 26, marginx: 4, marginy: 4 });
-  const nodes = Object.values(shape.nodes).map((node): PlacedNode => {
-    const label = node.kind === "start" || node.kind === "end" ? node.kind : visible(preview(node.name, 24));
-    const [width, height] = label ? [label.length * 6.4 + 18, node.kind === "node" ? 26 : 20] : [9, 9];
-    return { ...node, label, x: 0, y: 0, width, height };
+  const nodes = placeNodes(shape);
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const links = [...new Map(shape.edges.map((edge) => [edgeKey(edge), edge]))].flatMap(([key, edge]) => {
+    const [from, to] = [byId.get(edge.source), byId.get(edge.target)];
+    return from && to ? { ...edge, key, from, to } : [];
   });
-  // The layout keeps nodes in plain objects, where a name such as `constructor` would not be only a name.
+  const rails = placeRails(nodes, links);
+  const xs = [...nodes.flatMap(({ x, width }) => [x - width / 2, x + width / 2]), ...rails.values(), 0];
+  const [left, right] = [Math.min(...xs) - 6, Math.max(...xs) + 6];
+  const height = Math.max(0, ...nodes.map(({ y }) => y)) + ROW_HEIGHT;
+  const edges = links.map((link) => {
+    const rail = rails.get(link);
+    return { ...link, path: rail === undefined ? curve(link) : rounded(alongRail(link, rail, nodes)) };
+  });
+  return { shape, box: [left, 0, right - left, height], nodes, edges };
+}
+
+/** Dagre chooses each node's row and its place in the row. */
+function placeNodes(shape: Shape): PlacedNode[] {
+  const graph = new dagre.graphlib.Graph().setGraph({});
+  // Dagre keeps nodes in plain objects, where a name such as `constructor` would not be only a name.
   const keyOf = (id: string) => `node ${id}`;
+  const nodes = Object.values(shape.nodes).map((node) => ({ ...node, ...sizeOf(node), x: 0, y: 0 }));
   for (const node of nodes) graph.setNode(keyOf(node.id), node);
-  const edges = [...new Map(shape.edges.map((edge) => [edgeKey(edge), edge]))];
-  const spine = firstWaysIn(shape);
-  for (const [, { source, target }] of edges) {
-    graph.setEdge(keyOf(source), keyOf(target), { weight: spine.get(target) === source ? 8 : 1 });
-  }
+  for (const { source, target } of shape.edges) graph.setEdge(keyOf(source), keyOf(target), {});
   dagre.layout(graph);
-  const { width = 0, height = 0 } = graph.graph();
-  const pathOf = ({ source, target }: ShapeEdge) => curveThrough(graph.edge(keyOf(source), keyOf(target)).points);
-  return { shape, width, height, nodes, edges: edges.map(([key, edge]) => ({ ...edge, key, path: pathOf(edge) })) };
-}
-
-/** For each node, the one before it on a shortest way from the start. Those edges are kept short and straight. */
-function firstWaysIn({ edges }: Shape): Map<string, string | undefined> {
-  const before = new Map<string, string | undefined>([[START, undefined]]);
-  for (const at of before.keys()) {
-    for (const { source, target } of edges) if (source === at && !before.has(target)) before.set(target, at);
-  }
-  return before;
-}
-
-/** A smooth line from the first point to the last, pulled towards those between. */
-function curveThrough([first, ...rest]: readonly Point[]): string {
-  const curves = rest.slice(0, -1).map((point, index) => {
-    const next = rest[index + 1] ?? point;
-    const end = index === rest.length - 2 ? next : { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
-    return `Q${point.x} ${point.y} ${end.x} ${end.y}`;
+  const levels = [...new Set(nodes.map(({ y }) => y))].sort((a, b) => a - b);
+  return levels.flatMap((level, row) => {
+    const mates = nodes.filter(({ y }) => y === level).sort((a, b) => a.x - b.x);
+    let edge = -mates.reduce((sum, { width }) => sum + width + GAP.node, GAP.node) / 2;
+    return mates.map((node) => {
+      edge += GAP.node + node.width;
+      return { ...node, row, x: edge - node.width / 2, y: (row + 0.4) * (ROW_HEIGHT + GAP.row) };
+    });
   });
-  return `M${first?.x} ${first?.y}${curves.join("")}`;
+}
+
+function sizeOf({ kind, name }: ShapeNode) {
+  const label = kind === "start" || kind === "end" ? kind : visible(preview(name, 24));
+  if (!label) return { label, width: 9, height: 9 };
+  return { label, width: label.length * 6.4 + 18, height: kind === "node" ? ROW_HEIGHT : 20 };
+}
+
+interface Link {
+  from: PlacedNode;
+  to: PlacedNode;
+}
+
+/** The `x` of each long edge's rail. Short rails lie inside long ones. */
+function placeRails(nodes: readonly PlacedNode[], links: readonly Link[]): Map<Link, number> {
+  const spans = nodes.flatMap((to) =>
+    [-1, 1].flatMap((side) => {
+      const riders = links.filter(
+        (link) => link.to === to && (side < 0 ? link.from.row < to.row - 1 : link.from.row >= to.row),
+      );
+      const rows = [to.row, ...riders.map(({ from }) => from.row)];
+      return riders.length > 0 ? { side, riders, top: Math.min(...rows), bottom: Math.max(...rows), x: 0 } : [];
+    }),
+  );
+  for (const span of spans.sort((a, b) => a.bottom - a.top - (b.bottom - b.top))) {
+    const { side, top, bottom } = span;
+    const passed = nodes
+      .filter(({ row }) => row >= top && row <= bottom)
+      .map(({ x, width }) => x * side + width / 2 + 8);
+    const beside = spans.filter((other) => other.side === side && other.top <= bottom && other.bottom >= top);
+    span.x = Math.max(...passed, ...beside.map(({ x }) => x)) + GAP.rail;
+  }
+  return new Map(spans.flatMap(({ riders, side, x }) => riders.map((link) => [link, x * side])));
+}
+
+function curve({ from, to }: Link): string {
+  const [start, end] = [from.y + from.height / 2, to.y - to.height / 2];
+  return `M${from.x} ${start}C${from.x} ${end - 4} ${to.x} ${start} ${to.x} ${end - 5}V${end}`;
+}
+
+/** A node meets a rail from its side if nothing is in the way, and otherwise through the gap between two rows. */
+function alongRail({ from, to }: Link, rail: number, nodes: readonly PlacedNode[]): Point[] {
+  const side = Math.sign(rail);
+  const wayOut = ({ x, y, row, width, height, label }: PlacedNode, below: number): Point[] => {
+    const free = !nodes.some((other) => other.row === row && (other.x - x) * side > 0);
+    const level = y + below * (free ? (label ? 4 : 0) : ROW_HEIGHT / 2 + 8);
+    const port = free
+      ? [{ x: x + (side * width) / 2, y: level }]
+      : [
+          { x, y: y + (below * height) / 2 },
+          { x, y: level },
+        ];
+    return [...port, { x: rail, y: level }];
+  };
+  return [...wayOut(from, 1), ...wayOut(to, -1).reverse()];
+}
+
+/** A line through points that lie at right angles, with its corners rounded. */
+function rounded(points: readonly Point[]): string {
+  const parts = points.map((corner, index) => {
+    const [before, after] = [points[index - 1], points[index + 1]];
+    if (!before || !after) return `${before ? "L" : "M"}${corner.x} ${corner.y}`;
+    const near = ({ x, y }: Point) => {
+      const share = Math.min(0.5, 8 / Math.hypot(x - corner.x, y - corner.y));
+      return `${corner.x + (x - corner.x) * share} ${corner.y + (y - corner.y) * share}`;
+    };
+    return `L${near(before)}Q${corner.x} ${corner.y} ${near(after)}`;
+  });
+  return parts.join("");
 }

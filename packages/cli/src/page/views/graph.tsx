@@ -14,7 +14,7 @@ export function Graph() {
   const { lane, index } = scene;
   const drawing = useMemo(() => drawingOf(scene.after.shape), [scene.after.shape]);
   if (!drawing) return <Empty>This graph has more than {MOST_EDGES} edges, too many to draw.</Empty>;
-  const { shape, width, height, nodes, edges } = drawing;
+  const { shape, box, nodes, edges } = drawing;
   const known = trails.get(lane);
   const trail = known?.shape === shape ? known.trail : trailOf(lane, shape);
   trails.set(lane, { shape, trail });
@@ -28,8 +28,8 @@ export function Graph() {
       role="img"
       aria-label="The graph, and the path taken"
       class={`graph ${scene.tone}`}
-      viewBox={`0 0 ${width} ${height}`}
-      style={{ maxWidth: `${width * 1.1}px` }}
+      viewBox={box.join(" ")}
+      style={{ maxWidth: `${box[2]}px` }}
     >
       {EDGE_STATES.map((state) => (
         <g key={state} class={`edges ${state}`}>
@@ -87,7 +87,7 @@ function Box({ node, state, times, onClick }: { node: PlacedNode; state: string;
       <rect x={-width / 2} y={-height / 2} width={width} height={height} rx={kind === "node" ? 6 : height / 2} />
       <text>{label}</text>
       {kind === "node" && times > 1 && (
-        <text class="times" x={width / 2 + 1} y={-height / 2 - 1}>
+        <text class="times" x={width / 2 - 4} y={-height / 2 - 1}>
           ×{times}
         </text>
       )}

@@ -67,10 +67,11 @@ export function Unfinished() {
 }
 
 function Waiting({ id, question }: { id: string; question: unknown }) {
-  const { actions } = useReading();
+  const { journal, scene, actions } = useReading();
   const resume = useResume();
+  const waiting = isApproval(question) ? "Waiting for approval" : "Waiting for an answer";
   return (
-    <Card tone="paused" title={isApproval(question) ? "Waiting for approval" : "Waiting for an answer"}>
+    <Card tone="paused" title={isAbandoned(journal, scene) ? "Never answered" : waiting}>
       {resume ? (
         <AnswerForm question={question} send={(answer) => resume({ [id]: answer })} />
       ) : (

@@ -15,9 +15,9 @@ export function Scrubber({ live }: { live: boolean }) {
     <footer class="scrubber">
       <Button look="quiet" icon="left" label="Previous step" disabled={at === 0} onClick={() => go(stops[at - 1])} />
       <Button look="quiet" icon="right" label="Next step" disabled={!stops[at + 1]} onClick={() => go(stops[at + 1])} />
-      <div class="track" style={{ "--stops": stops.length, "--at": at }}>
+      <div class="track" style={{ "--stops": stops.length }}>
         {bars}
-        <div class="ahead" />
+        <div class="ahead" style={{ left: `${((at + 1) / stops.length) * 100}%` }} />
         <input
           type="range"
           aria-label="Step"

@@ -1,5 +1,5 @@
 import type { AIMessage, CallOutcome } from "glassgraph/agent";
-import type { Effect, Task } from "glassgraph/graph";
+import type { Effect } from "glassgraph/graph";
 import { useMemo } from "preact/hooks";
 import { changesOf } from "../../inspect/changes.js";
 import { count, duration } from "../../inspect/text.js";
@@ -50,15 +50,23 @@ export function StepHeading() {
 
 /** All that one step did: what it asked of people, models and tools, and how that changed the state. */
 export function StepView() {
-  const { scene } = useReading();
+  const { journal, scene } = useReading();
+  const failures = scene.tasks.flatMap(({ id, node }) => {
+    const error = journal.tasks.get(id)?.error;
+    return error ? { id, node, error } : [];
+  });
   const changes = useMemo(() => changesOf(scene), [scene]);
   // A subagent is shown on the card of the tool call that started it.
   const shown = scene.effects.filter(({ entry }) => entry.kind !== "graph" || !callerOf(scene.effects, entry.within));
   return (
     <div class="sheet" key={scene.tasks[0]?.id ?? scene.id}>
       <Questions />
-      <Some items={scene.tasks} size={50}>
-        {(task) => <TaskFailure key={task.id} task={task} />}
+      <Some items={failures} size={20}>
+        {({ id, node, error }) => (
+          <Card key={id} tone="failed" title={`${node} threw ${error.name}`} facts={error.code}>
+            <Text text={error.message} code />
+          </Card>
+        )}
       </Some>
       {scene.kind === "unfinished" && <Unfinished />}
       <Some items={shown} size={20}>
@@ -84,16 +92,6 @@ const CARDS = new Map([
   ["tool", ToolCard],
   ["graph", SubgraphCard],
 ]);
-
-function TaskFailure({ task }: { task: Task }) {
-  const error = useReading().journal.tasks.get(task.id)?.error;
-  if (!error) return null;
-  return (
-    <Card tone="failed" title={`${task.node} threw ${error.name}`} facts={error.code}>
-      <Text text={error.message} code />
-    </Card>
-  );
-}
 
 function ModelCard({ effect }: { effect: Effect }) {
   const { scene, go } = useReading();
