@@ -21,6 +21,7 @@ try {
   await page.getByRole("button", { name: /logs.*Find last/ }).click();
   await page.getByRole("button", { name: /edit_file \/src/ }).click();
   await page.locator(".diff .added").first().waitFor();
+  await page.locator(".rows").evaluate((list) => list.scrollTo({ top: 3 * 46 }));
   await page.mouse.move(0, 0);
   await page.screenshot({ path: "docs/images/viewer.png" });
 } finally {
