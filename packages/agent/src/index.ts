@@ -31,7 +31,12 @@ export {
 export { inCallOrder, lastTurn, openCalls, type Turn } from "./messages/turn.js";
 export * from "./models/index.js";
 export { createReactAgent, type ReactAgentOptions } from "./react-agent.js";
-export { type StructuredState, structuredOutput, structuredResponseField } from "./structured-output.js";
+export {
+  finalAnswerTool,
+  type StructuredState,
+  structuredOutput,
+  structuredResponseField,
+} from "./structured-output.js";
 export { type CallOutcome, resultOf } from "./tools/call.js";
 export { type AnySchema, type JsonSchema, parserFor, parseWith, toJsonSchema, type ValueOf } from "./tools/schema.js";
 export {

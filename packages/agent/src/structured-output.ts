@@ -1,9 +1,9 @@
-import { Annotation, Command } from "glassgraph/graph";
+import { Annotation, Command, ejectable } from "glassgraph/graph";
 import type { Fragment } from "./loop/fragment.js";
 import { ANSWER_DESCRIPTION, ANSWER_TOOL, answerPrompt, answerSchema } from "./models/structured.js";
 import { resultOf } from "./tools/call.js";
 import type { AnySchema, ValueOf } from "./tools/schema.js";
-import { tool } from "./tools/tool.js";
+import { type Tool, tool } from "./tools/tool.js";
 
 /** What `responseFormat` adds to an agent's state. */
 export type StructuredState<Format> = [Format] extends [undefined] ? unknown : { structuredResponse: ValueOf<Format> };
@@ -16,7 +16,18 @@ export const structuredResponseField = Annotation<unknown>({ reducer: (_, answer
  * the answer is a tool call, so one that does not fit goes back to the model like any bad arguments.
  */
 export function structuredOutput(schema: AnySchema): Fragment {
-  const answer = tool(
+  return {
+    name: "structuredOutput",
+    state: { structuredResponse: structuredResponseField },
+    tools: [finalAnswerTool(schema)],
+    prompt: answerPrompt(ANSWER_TOOL),
+    answerTool: ANSWER_TOOL,
+  };
+}
+
+/** The tool whose arguments become `structuredResponse`, and whose result ends the run. */
+export const finalAnswerTool = ejectable(function finalAnswerTool(schema: AnySchema): Tool {
+  return tool(
     (structuredResponse, { toolCallId }) => {
       const result = resultOf({ id: toolCallId, name: ANSWER_TOOL }, "The answer is accepted.");
       return new Command({ update: { structuredResponse, messages: [result] } });
@@ -29,11 +40,4 @@ export function structuredOutput(schema: AnySchema): Fragment {
       returnDirect: true,
     },
   );
-  return {
-    name: "structuredOutput",
-    state: { structuredResponse: structuredResponseField },
-    tools: [answer],
-    prompt: answerPrompt(ANSWER_TOOL),
-    answerTool: ANSWER_TOOL,
-  };
-}
+});

@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { blameCommand } from "./commands/blame.js";
 import { diffCommand } from "./commands/diff.js";
 import { drawCommand } from "./commands/draw.js";
+import { ejectCommand } from "./commands/eject.js";
 import { forkCommand } from "./commands/fork.js";
 import { historyCommand } from "./commands/history.js";
 import { pruneCommand } from "./commands/prune.js";
@@ -34,6 +35,7 @@ const COMMANDS = [
   importCommand,
   pruneCommand,
   drawCommand,
+  ejectCommand,
   workerCommand,
 ];
 

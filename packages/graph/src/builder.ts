@@ -65,6 +65,15 @@ type Known<Name, Nodes extends string> = [Nodes] extends [never]
 type Paths<Name> = readonly Name[] | Readonly<Record<string, Name>>;
 type Condition<State> = (state: State) => unknown;
 
+/** A node, a router and a `when` of any graph. They are written as methods so that one for a known state fits. */
+export type AnyNode =
+  | { run(state: object, config: NodeConfig<unknown>): NodeResult<object> }["run"]
+  | { invoke(state: never, config: NodeConfig): unknown };
+export type AnyRouter = {
+  route(state: object, config: NodeConfig<unknown>): Awaitable<OneOrMany<string | boolean | Send>>;
+}["route"];
+export type AnyCondition = { when(state: object): unknown }["when"];
+
 /** Collects a graph's nodes and edges. `compile` checks them and gives a graph that runs. */
 export class StateGraph<
   S extends StateSchema = StateSchema,
@@ -104,7 +113,16 @@ export class StateGraph<
     if (retryPolicy) checkRetryPolicy(retryPolicy);
     const subgraphs = action instanceof CompiledStateGraph ? [action] : (options.subgraphs ?? []);
     const inputKeys = input && this.addFields(input);
-    return this.addPlace({ name, action: toAction(name, action), ends, defer, retryPolicy, inputKeys, subgraphs });
+    return this.addPlace({
+      name,
+      action: toAction(name, action),
+      given: action,
+      ends,
+      defer,
+      retryPolicy,
+      inputKeys,
+      subgraphs,
+    });
   }
 
   /** Adds a named place that only routes. It takes no step, and its routers see all of a step's writes. */

@@ -39,6 +39,7 @@ export interface RunnableGraph {
   readonly checkpointer?: Saver | boolean;
   readonly topology: Topology;
   readonly options: CompileOptions;
+  with(options: CompileOptions): RunnableGraph;
   runAsNode(caller: Scope, state: unknown): Promise<OwnWrites>;
 }
 

@@ -8,7 +8,7 @@ export {
   specOf,
   type UpdateOf,
 } from "./annotation.js";
-export { type NodeOptions, StateGraph } from "./builder.js";
+export { type AnyCondition, type AnyNode, type AnyRouter, type NodeOptions, StateGraph } from "./builder.js";
 export { CompiledStateGraph, type CompileOptions, type RunnableGraph, type RunResult } from "./compiled.js";
 export { type Configurable, type NodeConfig, type RunConfig, userOf } from "./config.js";
 export { Command, END, Overwrite, Send, START } from "./control.js";
@@ -29,6 +29,7 @@ export { MemorySaver } from "./journal/memory.js";
 export { type PruneOptions, Saver, type SaverOptions, type ThreadExport } from "./journal/saver.js";
 export type { JournalWriter } from "./journal/writer.js";
 export { checkCount, checkOptions, suggest } from "./names.js";
+export { ejectable, listOf, noteOrigin, type Origin, originOf } from "./origin.js";
 export { type Agenda, planStep, type Route } from "./plan.js";
 export type { Divergence } from "./replay/divergence.js";
 export { type ForkOptions, rootOf } from "./replay/fork.js";
@@ -47,6 +48,7 @@ export { InMemoryStore } from "./store/memory.js";
 export { BaseStore, type Item, type StoreDriver, type StoreRow } from "./store/store.js";
 export type { StreamMode } from "./stream.js";
 export type { MessageMetadata, StreamedMessage, TaskEvent, ToolEvent } from "./stream-types.js";
+export type { Place, Topology } from "./topology.js";
 export { type Span, setTracer, type Tracer } from "./trace.js";
 export { decode as decodeValue, encode as encodeValue } from "./values/codec.js";
 export { equal, firstDifference } from "./values/compare.js";

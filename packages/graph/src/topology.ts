@@ -27,6 +27,8 @@ export interface Place extends Wiring {
   readonly name: string;
   /** Absent on a junction, which only routes and takes no step. */
   readonly action?: Action;
+  /** What `addNode` was given, which may be an object with `invoke`. */
+  readonly given?: object;
   readonly defer?: boolean;
   readonly retryPolicy?: RetryPolicy;
   /** The keys of the state that the node is shown, if not all. */

@@ -1,4 +1,4 @@
-import { Command, changed, currentTask, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
+import { Command, changed, currentTask, ejectable, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
 import type { Message, MessageLike, Usage } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
 import { type ChatModel, callModel, splitSystem } from "../models/model.js";
@@ -25,6 +25,8 @@ export interface AgentNodeOptions {
   tools?: Toolkit;
   /** The system prompt, or a function that gives it or the whole list of messages to send. */
   system?: string | { make(state: AgentState, config: NodeConfig): Prompted | Promise<Prompted> }["make"];
+  /** Fixed parts of the system prompt, by feature. They follow `system`, in order. */
+  sections?: Readonly<Record<string, string | undefined>>;
   /** Where to go if the provider says that the context is too long. */
   onOverflow?: string;
   /** The tool that the model must end with. A reply in plain text counts as a call of it. */
@@ -33,10 +35,12 @@ export interface AgentNodeOptions {
   pauses?: boolean;
 }
 
-/** The node that shows the model the conversation and appends its reply. */
-export function agentNode({ model, tools = [], system = "", onOverflow, answerTool, pauses }: AgentNodeOptions) {
+/** The node that shows the model the conversation and appends its reply. It counts in `usage` and `modelRequests` too, if the state has them. */
+export const agentNode = ejectable(function agentNode(options: AgentNodeOptions) {
+  const { model, tools = [], onOverflow, answerTool, pauses } = options;
+  const system = withSections(options);
   let offer: Awaited<ReturnType<typeof describeTools>> | undefined;
-  return async function agent(start: AgentState, config: NodeConfig) {
+  return async function agent(start: AgentState, config: NodeConfig): Promise<{ messages: Message } | Command[]> {
     if (pauses && !currentTask()?.durable) {
       throw new InvalidOptionError(
         "This agent pauses for approval, which needs a checkpointer. Pass checkpointer: new MemorySaver().",
@@ -62,5 +66,17 @@ export function agentNode({ model, tools = [], system = "", onOverflow, answerTo
       if (!onOverflow || Object(error).code !== "CONTEXT_OVERFLOW") throw error;
       return [...repairs, new Command({ update: { view: { overflowed: true } }, goto: onOverflow })];
     }
+  };
+});
+
+function withSections({ system, sections }: AgentNodeOptions): NonNullable<AgentNodeOptions["system"]> {
+  const joined = (own?: string) => [own, ...Object.values(sections ?? {})].filter(Boolean).join("\n\n");
+  if (system == null || typeof system === "string") return joined(system);
+  if (typeof system !== "function")
+    throw new InvalidOptionError("systemPrompt must be text, or a function of the state.");
+  if (!sections) return system;
+  return async (state, config) => {
+    const made = await system(state, config);
+    return typeof made === "string" ? joined(made) : [...made, { role: "system", content: joined() }];
   };
 }

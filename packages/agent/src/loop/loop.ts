@@ -24,27 +24,34 @@ export interface LoopOptions {
  * `dispatch` and `join` are junctions. They take no step, and exist so that a node can be put before them.
  */
 export function buildLoop(options: LoopOptions): AgentBuilder {
-  const { model, handleToolErrors, contextSchema } = options;
+  const { model, systemPrompt: system, handleToolErrors, contextSchema } = options;
   const fragments = withNeeded(options.fragments);
   toolsByName(options.tools ?? []);
   const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
-  const system = withSections(options.systemPrompt, fragments);
+  const prompts = fragments.filter(({ prompt }) => prompt).map(({ name, prompt }) => [name, prompt]);
+  const sections = prompts.length > 0 ? Object.fromEntries(prompts) : undefined;
   const onOverflow = fragments.find((fragment) => fragment.onOverflow)?.onOverflow;
   const answerTool = fragments.find((fragment) => fragment.answerTool)?.answerTool;
-  const pauses = fragments.some((fragment) => fragment.pauses);
+  const pauses = fragments.find((fragment) => fragment.pauses)?.pauses;
   const direct = [...toolsByName(tools).values()].filter((tool) => tool.returnDirect).map((tool) => tool.name);
+  const hasTable = Object.keys(table).length > 0;
   const loop: Loop = {
     ...options,
     fragments,
     allTools: tools,
-    toolNode: (name, more) => new ToolNode(tools, { handleToolErrors, only: callsFor(table, name), ...more }),
+    toolNode: (name, more) =>
+      new ToolNode(tools, {
+        handleToolErrors,
+        only: hasTable || name !== "tools" ? callsFor(table, name) : undefined,
+        ...more,
+      }),
   };
 
   const shown: Spec = Object.assign({}, MessagesAnnotation.spec, ...fragments.map((fragment) => fragment.state));
   const all: Spec = Object.assign({}, shown, ...fragments.map((fragment) => fragment.privateState));
   const graph = new StateGraph(Annotation.Root(all), { output: Annotation.Root(shown), contextSchema }) as AgentBuilder;
-  graph.addNode("agent", agentNode({ model, tools, system, onOverflow, answerTool, pauses }), {
+  graph.addNode("agent", agentNode({ model, tools, system, sections, onOverflow, answerTool, pauses }), {
     ends: onOverflow ? [onOverflow] : [],
   });
   graph.addJunction("dispatch");
@@ -77,18 +84,4 @@ function checkFragments(fragments: readonly Fragment[]): void {
     if (names.has(fragment.name)) throw new InvalidOptionError(`Two fragments are named "${fragment.name}". Keep one.`);
     names.add(fragment.name);
   }
-}
-
-function withSections(
-  prompt: LoopOptions["systemPrompt"],
-  fragments: readonly Fragment[],
-): LoopOptions["systemPrompt"] {
-  const joined = (own?: string) => [own, ...fragments.map((fragment) => fragment.prompt)].filter(Boolean).join("\n\n");
-  if (prompt == null || typeof prompt === "string") return joined(prompt);
-  if (typeof prompt !== "function")
-    throw new InvalidOptionError("systemPrompt must be text, or a function of the state.");
-  return async (state, config) => {
-    const made = await prompt(state, config);
-    return typeof made === "string" ? joined(made) : [...made, { role: "system", content: joined() }];
-  };
 }

@@ -1,4 +1,4 @@
-import { END } from "glassgraph/graph";
+import { END, ejectable } from "glassgraph/graph";
 import type { ToolCall } from "../messages/message.js";
 import { lastTurn, openCalls } from "../messages/turn.js";
 import type { MessagesState } from "../tools/tool-node.js";
@@ -14,27 +14,29 @@ export function afterAgent({ messages }: MessagesState): "dispatch" | typeof END
 }
 
 /** At `dispatch`: every node that has a call to run. With none left, the turn passes idly through `tools`. */
-export function dispatchBy(table: DispatchTable): (state: MessagesState) => string[] {
+export const dispatchBy = ejectable(function dispatchBy(table: DispatchTable): (state: MessagesState) => string[] {
   return ({ messages }) => {
     const nodes = openCalls(messages).map((call) => nodeFor(table, call));
     return nodes.length > 0 ? nodes : ["tools"];
   };
-}
+});
 
 /** At `join`: back to the model, unless one of the `direct` tools has given its result. */
-export function afterResults(direct: readonly string[]): (state: MessagesState) => "agent" | typeof END {
+export const afterResults = ejectable(function afterResults(
+  direct: readonly string[],
+): (state: MessagesState) => "agent" | typeof END {
   return ({ messages }) => {
     const ends = lastTurn(messages)?.results.some(
       ({ name = "", status }) => status === "success" && direct.includes(name),
     );
     return ends ? END : "agent";
   };
-}
+});
 
 /** Picks out the calls that the table sends to `node`. */
-export function callsFor(table: DispatchTable, node: string): (call: ToolCall) => boolean {
+export const callsFor = ejectable(function callsFor(table: DispatchTable, node: string): (call: ToolCall) => boolean {
   return (call) => nodeFor(table, call) === node;
-}
+});
 
 export function nodesOf(table: DispatchTable): string[] {
   const named = Object.values(table).flatMap((entry) =>

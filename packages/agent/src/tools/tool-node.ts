@@ -1,4 +1,4 @@
-import { Command, checkOptions, currentTask, END, isControlFlow } from "glassgraph/graph";
+import { Command, checkOptions, currentTask, END, isControlFlow, noteOrigin } from "glassgraph/graph";
 import type { Message, ToolCall, ToolMessage } from "../messages/message.js";
 import { openCalls } from "../messages/turn.js";
 import { type CallOutcome, commandOf, runCall } from "./call.js";
@@ -27,6 +27,7 @@ export class ToolNode {
   ) {
     checkOptions("ToolNode", options, ["handleToolErrors", "sequential", "only"]);
     this.tools = toolsByName(tools);
+    if (new.target === ToolNode) noteOrigin(this, { maker: ToolNode, args: [tools, options] });
   }
 
   async invoke(state: MessagesState): Promise<{ messages: ToolMessage[] } | Command[]> {

@@ -10,7 +10,7 @@ import {
   type Toolkit,
   toolsByName,
 } from "glassgraph/agent";
-import { checkOptions, effect, InvalidOptionError, type NodeConfig, suggest } from "glassgraph/graph";
+import { checkOptions, effect, ejectable, InvalidOptionError, type NodeConfig, suggest } from "glassgraph/graph";
 import { askApproval, type Decision, declined, type Proposal } from "./ask.js";
 import { allowedBy, type Gates, gatesOf, type InterruptOn } from "./rules.js";
 
@@ -39,13 +39,15 @@ export function humanInTheLoopMiddleware(options: ApprovalOptions): Fragment {
 }
 
 /** Whether the model's latest reply calls a gated tool. */
-export function needsApproval(...interruptOn: readonly InterruptOn[]): (state: MessagesState) => boolean {
+export const needsApproval = ejectable(function needsApproval(
+  ...interruptOn: readonly InterruptOn[]
+): (state: MessagesState) => boolean {
   const gates = gatesOf(...interruptOn);
   return ({ messages }) => openCalls(messages).some(({ name }) => gates.has(name));
-}
+});
 
 /** The node that asks about the gated calls of one reply. It runs no tool: it answers or edits the calls. */
-export function approveNode(toolkit: Toolkit, ...interruptOn: readonly InterruptOn[]) {
+export const approveNode = ejectable(function approveNode(toolkit: Toolkit, ...interruptOn: readonly InterruptOn[]) {
   const gates = gatesOf(...interruptOn);
   const tools = toolsByName(toolkit);
   return async function approve(state: MessagesState, config: NodeConfig<never>): Promise<{ messages?: Message[] }> {
@@ -59,7 +61,7 @@ export function approveNode(toolkit: Toolkit, ...interruptOn: readonly Interrupt
     const decisions = await askApproval(proposals.map((item) => ({ ...item, tool: tools.get(item.call.name) })));
     return { messages: carryOut(state, new Map(decisions.map((item, index) => [proposals[index]?.call.id, item]))) };
   };
-}
+});
 
 async function propose(
   call: ToolCall,

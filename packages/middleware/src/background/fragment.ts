@@ -1,12 +1,18 @@
 import { type Fragment, inboxMiddleware, type MessagesState, ToolNode } from "glassgraph/agent";
 import { startsInBackground } from "glassgraph/backends";
-import { type CompiledStateGraph, checkOptions, InvalidGraphError, InvalidOptionError } from "glassgraph/graph";
+import {
+  type CompiledStateGraph,
+  checkOptions,
+  ejectable,
+  InvalidOptionError,
+  type RunnableGraph,
+} from "glassgraph/graph";
 import { collectMiddleware } from "../collect/collect.js";
 import { assembleAgent, recipeOf } from "../deep/assemble.js";
 import { withFragments } from "../deep/fragments.js";
 import { compileSubagent, sharingWith } from "../subagents/child.js";
 import type { Sharing } from "../subagents/sharing.js";
-import { type AnySubAgent, checkSubagents } from "../subagents/spec.js";
+import { type AnySubAgent, checkSubagents, rosterOf } from "../subagents/spec.js";
 import { AsyncTasks, asyncBasesField, asyncTasksField, noticeOf } from "./tasks.js";
 import { asyncTaskTools } from "./tools.js";
 
@@ -25,9 +31,7 @@ export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fr
   checkSubagents(subagents);
   if (subagents.length === 0)
     throw new InvalidOptionError("createAsyncSubAgentMiddleware needs at least one subagent.");
-  const tools = asyncTaskTools(subagents, () => {
-    throw new InvalidGraphError("No node runs the background tasks. Dispatch their tools to an asyncTasksNode.");
-  });
+  const tools = asyncTaskTools(rosterOf(subagents));
   return {
     name: "async_subagents",
     options,
@@ -50,14 +54,21 @@ export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fr
 }
 
 /** The node that runs the calls of the five tools, in order. */
-export function asyncTasksNode(children: readonly { name: string; graph: CompiledStateGraph; sharing?: Sharing }[]) {
-  const byName = new Map(children.map(({ name, graph, sharing = {} }) => [name, { graph, sharing, notice: noticeOf }]));
+export const asyncTasksNode = ejectable(function asyncTasksNode(
+  children: readonly { name: string; graph: RunnableGraph; sharing?: Sharing }[],
+) {
+  const byName = new Map(
+    children.map(({ name, graph, sharing = {} }) => [
+      name,
+      { graph: graph as CompiledStateGraph, sharing, notice: noticeOf },
+    ]),
+  );
   const tasks = new AsyncTasks(byName);
   const listed = children.map(({ name }) => ({ name, description: "" }));
   const tools = asyncTaskTools(listed, () => tasks);
   const node = new ToolNode(tools, { sequential: true, only: (call) => tools.some(({ name }) => name === call.name) });
   return startsInBackground((state: MessagesState) => node.invoke(state), byName);
-}
+});
 
 /** A prebuilt agent is given an inbox, so that `update_async_task` reaches it. */
 function withInbox(child: CompiledStateGraph): CompiledStateGraph {

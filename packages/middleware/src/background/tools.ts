@@ -1,4 +1,5 @@
 import { type Tool, tool } from "glassgraph/agent";
+import { ejectable, InvalidGraphError } from "glassgraph/graph";
 import type { AsyncTasks, TaskRuntime } from "./tasks.js";
 
 const text = (description: string) => ({ type: "string", minLength: 1, description });
@@ -10,9 +11,9 @@ const object = (properties: Record<string, object>) => ({
 });
 
 /** The five tools, for `subagents`. `tasks` is asked for only when one of them runs. */
-export function asyncTaskTools(
+export const asyncTaskTools = ejectable(function asyncTaskTools(
   subagents: readonly { name: string; description: string }[],
-  tasks: () => AsyncTasks,
+  tasks: () => AsyncTasks = noNode,
 ): Tool[] {
   const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   return [
@@ -62,4 +63,8 @@ export function asyncTaskTools(
       idempotent: true,
     }),
   ];
+});
+
+function noNode(): never {
+  throw new InvalidGraphError("No node runs the background tasks. Dispatch their tools to an asyncTasksNode.");
 }

@@ -1,6 +1,6 @@
 import { type Fragment, sectionsField } from "glassgraph/agent";
 import { type Files, filesField, openFiles } from "glassgraph/backends";
-import { effect, START } from "glassgraph/graph";
+import { effect, ejectable, START } from "glassgraph/graph";
 import { backendAmong } from "./reader.js";
 import { checkSources, linesOf, type PromptSources, readSourceText } from "./sources.js";
 
@@ -26,12 +26,12 @@ export function createMemoryMiddleware(options: MemoryOptions): Fragment {
 }
 
 /** The node that reads the files into `sections.memory`. A missing or empty one is skipped. */
-export function memoryNode({ sources, backend }: MemoryOptions) {
+export const memoryNode = ejectable(function memoryNode({ sources, backend }: MemoryOptions) {
   return async function memory() {
     const read = () => describeMemory(openFiles(backend), sources);
     return { sections: { memory: await effect({ kind: "read", name: "memory", input: [...sources] }, read) } };
   };
-}
+});
 
 async function describeMemory(files: Files, sources: readonly string[]): Promise<string> {
   const paths = [...new Set(sources.map((path) => files.resolve(path)))];

@@ -1,6 +1,6 @@
 import { type AgentState, type Fragment, lastTurn, type ToolMessage, textOf, viewField } from "glassgraph/agent";
 import { type BackendSource, filesField } from "glassgraph/backends";
-import { checkCount, checkOptions } from "glassgraph/graph";
+import { checkCount, checkOptions, ejectable } from "glassgraph/graph";
 import { Archive, mediaOf } from "./archive.js";
 import { readerUnlessPresent } from "./reader.js";
 import { estimateTokens } from "./tokens.js";
@@ -34,12 +34,14 @@ export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment 
 }
 
 /** Whether a result of the latest reply is too large to show. */
-export function hasLargeResult(maxTokens = MAX_TOKENS): (state: AgentState) => boolean {
+export const hasLargeResult = ejectable(function hasLargeResult(
+  maxTokens: number = MAX_TOKENS,
+): (state: AgentState) => boolean {
   return (state) => largeResults(state, maxTokens).length > 0;
-}
+});
 
 /** The node that offloads. It writes `files` and `view`, and leaves `messages` as they are. */
-export function offloadNode(maxTokens = MAX_TOKENS) {
+export const offloadNode = ejectable(function offloadNode(maxTokens: number = MAX_TOKENS) {
   return function offload(state: AgentState) {
     const archive = new Archive();
     for (const result of largeResults(state, maxTokens)) {
@@ -47,7 +49,7 @@ export function offloadNode(maxTokens = MAX_TOKENS) {
     }
     return { files: archive.files, view: { standIns: archive.standIns } };
   };
-}
+});
 
 /** A page from `read_file` is bounded already, and offloading it would leave no way to read anything back. */
 function largeResults({ messages, view }: AgentState, maxTokens: number): ToolMessage[] {

@@ -7,7 +7,7 @@ import {
   openFiles,
   StateBackend,
 } from "glassgraph/backends";
-import { checkOptions, InvalidOptionError, suggest } from "glassgraph/graph";
+import { checkOptions, ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
 import { COMMAND_SCHEMA, executeOrAsk } from "../workspace/approve-command.js";
 import { runFileCall, type Setting } from "./call.js";
 import { FILE_TOOLS, type FileToolSpec } from "./specs.js";
@@ -30,7 +30,7 @@ export const FILE_TOOL_OPTIONS = ["backend", "permissions", "inheritedPermission
 const NAMES = [...Object.keys(FILE_TOOLS), "execute"] as FileToolName[];
 
 /** The file tools, and `execute` if the backend has a shell, for any agent or `ToolNode`. */
-export function createFileTools(options: FileToolsOptions = {}): Tool[] {
+export const createFileTools = ejectable(function createFileTools(options: FileToolsOptions = {}): Tool[] {
   checkOptions("createFileTools", options, FILE_TOOL_OPTIONS);
   const { backend = new StateBackend(), customToolDescriptions: descriptions = {} } = options;
   checkOptions("customToolDescriptions", descriptions, NAMES);
@@ -44,7 +44,7 @@ export function createFileTools(options: FileToolsOptions = {}): Tool[] {
     if (name === "execute") return executeTool({ backend, policy }, descriptions.execute);
     return fileTool(name, FILE_TOOLS[name], { backend, policy }, descriptions[name]);
   });
-}
+});
 
 /** Nothing where no rule restricts anything, so that links need not be looked up. */
 export function policyOf({ permissions = [], inheritedPermissions = [] }: FileToolsOptions): FilePolicy | undefined {

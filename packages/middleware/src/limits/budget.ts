@@ -5,6 +5,7 @@ import {
   checkCount,
   currentTask,
   effect,
+  ejectable,
   GlassgraphError,
   interrupt,
   type NodeConfig,
@@ -45,7 +46,7 @@ export function tokenBudgetMiddleware(tokenBudget: number): Fragment {
 export const meteredField = Annotation<number>({ reducer: (a, b) => a + b, default: () => 0, perRun: true });
 
 /** The node that charges what was spent since it last ran, and stops before more work if nothing is left. */
-export function budgetNode(tokenBudget: number) {
+export const budgetNode = ejectable(function budgetNode(tokenBudget: number) {
   const meters = new WeakMap<object, number>();
   return async function budget(state: AgentState & { metered?: number }, config: NodeConfig) {
     const call = rootCallOf(config);
@@ -57,7 +58,7 @@ export function budgetNode(tokenBudget: number) {
     }
     return { metered: tokens };
   };
-}
+});
 
 function stopIfSpent(tokenBudget: number, spent: number): void {
   if (spent < tokenBudget) return;

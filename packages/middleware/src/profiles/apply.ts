@@ -1,23 +1,19 @@
 import { type Fragment, isTool, type Loop, type Toolkit, withNeeded } from "glassgraph/agent";
-import { InvalidOptionError, suggest } from "glassgraph/graph";
+import { ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
 import { optionsOf, withFragments } from "../deep/fragments.js";
 import { extrasOf, fragmentName, type HarnessProfile } from "./profile.js";
 
+type ToolChanges = Pick<HarnessProfile, "excludedTools" | "toolDescriptionOverrides">;
 type Parts = Pick<Loop, "tools" | "fragments">;
 
 /** An agent's tools and fragments as `profile` wants them. */
 export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
   const { baseSystemPrompt, excludedTools = [], toolDescriptionOverrides = {} } = profile;
   const excluded = profile.excludedMiddleware?.map(fragmentName) ?? [];
-  const descriptions = new Map(Object.entries(toolDescriptionOverrides));
-  const adjust = (tools: Toolkit = []): Toolkit =>
-    tools
-      .filter(({ name }) => !excludedTools.includes(String(name)))
-      .map((tool) =>
-        isTool(tool) && descriptions.has(tool.name)
-          ? { ...tool, description: descriptions.get(tool.name) ?? "" }
-          : tool,
-      );
+  const changes = { excludedTools, toolDescriptionOverrides };
+  const isNamed = ({ name }: Toolkit[number]) =>
+    excludedTools.includes(String(name)) || Object.hasOwn(toolDescriptionOverrides, String(name));
+  const adjust = (tools: Toolkit = []) => (tools.some(isNamed) ? adjustTools(tools, changes) : tools);
   const fit = (fragment: Fragment): Fragment => {
     const tools = fragment.answerTool ? (fragment.tools ?? []) : adjust(fragment.tools);
     const text = fragment.name === "base" ? (baseSystemPrompt ?? fragment.prompt) : fragment.prompt;
@@ -36,6 +32,16 @@ export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
   };
   return { tools: adjust(given.tools), fragments: [...fragments.map(fit), last] };
 }
+
+/** Copies of `tools`, without the excluded ones and with the new descriptions. */
+export const adjustTools = ejectable(function adjustTools(tools: Toolkit, changes: ToolChanges): Toolkit {
+  const descriptions = new Map(Object.entries(changes.toolDescriptionOverrides ?? {}));
+  return tools
+    .filter(({ name }) => !changes.excludedTools?.includes(String(name)))
+    .map((tool) =>
+      isTool(tool) ? { ...tool, description: descriptions.get(tool.name) ?? tool.description } : { ...tool },
+    );
+});
 
 /** An agent's tools and fragments before any profile, since a subagent on another model has another. */
 export function beforeProfile(parts: Parts): Parts {

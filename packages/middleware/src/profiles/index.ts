@@ -1,3 +1,4 @@
+export { adjustTools } from "./apply.js";
 export { type HarnessProfileConfig, parseHarnessProfileConfig, serializeProfile } from "./format.js";
 export {
   createHarnessProfile,

@@ -1,5 +1,4 @@
 import { type Fragment, type Loop, resolveModel, structuredOutput } from "glassgraph/agent";
-import { inStateFolder } from "glassgraph/backends";
 import { type CompiledStateGraph, InvalidOptionError } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
 import { createSkillsMiddleware } from "../context/index.js";
@@ -10,7 +9,7 @@ import { policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";
-import type { Sharing } from "./sharing.js";
+import { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 import type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 
 export const GENERAL_PURPOSE = "general-purpose";
@@ -113,7 +112,7 @@ export function sharingWith(child: CompiledStateGraph, { fragments }: Loop): Sha
   const policy = files && policyOf(files);
   if (!policy || (recipe && files === above)) return { fields };
   // The parent's own context may quote what a child with more rules is denied.
-  if (recipe) return { fields, allows: (operation, path) => operation === "write" || !inStateFolder(path) };
+  if (recipe) return { fields, allows: hidesContextFiles };
   // Any other graph has no tools of ours to enforce the rules.
-  return { fields, allows: (operation, path) => policy.modeOf(operation, path) === "allow" };
+  return { fields, allows: permittedBy(permissionsOf(files)) };
 }

@@ -1,6 +1,6 @@
 export { compileSubagent, sharingWith } from "./child.js";
 export { delegate } from "./delegate.js";
-export type { Sharing } from "./sharing.js";
+export { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 export type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 export { createSubAgentMiddleware, type SubAgentMiddlewareOptions } from "./subagents.js";
 export { subagentNode, taskTool } from "./task.js";

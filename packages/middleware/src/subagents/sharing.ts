@@ -1,6 +1,13 @@
 import type { Message, Usage } from "glassgraph/agent";
-import { type FileOperation, filesField, HISTORY_FOLDER } from "glassgraph/backends";
-import { equal, mergeEntries, type RunnableGraph } from "glassgraph/graph";
+import {
+  type FileOperation,
+  type FilePermission,
+  FilePolicy,
+  filesField,
+  HISTORY_FOLDER,
+  inStateFolder,
+} from "glassgraph/backends";
+import { ejectable, equal, mergeEntries, type RunnableGraph } from "glassgraph/graph";
 import type { Handover } from "../collect/collect.js";
 import { changedFiles, type Files } from "../collect/merge.js";
 
@@ -11,6 +18,17 @@ export interface Sharing {
   /** Which of the state's files it is given, and which it may change. Default: all. */
   allows?(operation: FileOperation, path: string): boolean;
 }
+
+/** As `allows`: keeps the parent's offloaded results and summarized history from the subagent. */
+export function hidesContextFiles(operation: FileOperation, path: string): boolean {
+  return operation === "write" || !inStateFolder(path);
+}
+
+/** As `allows`: only what every one of the lists of rules allows. */
+export const permittedBy = ejectable(function permittedBy(lists: readonly (readonly FilePermission[])[]) {
+  const policy = new FilePolicy(...lists);
+  return (operation: FileOperation, path: string) => policy.modeOf(operation, path) === "allow";
+});
 
 export type State = Readonly<Record<string, unknown>> & { messages?: readonly Message[]; files?: Files; usage?: Usage };
 

@@ -33,6 +33,11 @@ export interface CompiledSubAgent extends Named {
 
 export type AnySubAgent = SubAgent | CompiledSubAgent;
 
+/** All that the parent's model is told of its subagents. */
+export function rosterOf(subagents: readonly AnySubAgent[]): Pick<Named, "name" | "description">[] {
+  return subagents.map(({ name, description }) => ({ name, description }));
+}
+
 const NAMED = ["name", "description", "async"];
 const DECLARED = [
   ...["systemPrompt", "tools", "model", "middleware", "interruptOn"],

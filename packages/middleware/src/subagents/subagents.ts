@@ -9,7 +9,7 @@ import { policyOf } from "../files/tools.js";
 import { toolsOf } from "../profiles/apply.js";
 import { checkGeneralPurpose, type GeneralPurposeOptions } from "../profiles/profile.js";
 import { compileSubagent, GENERAL_PURPOSE, sharingWith } from "./child.js";
-import { type AnySubAgent, checkSubagents } from "./spec.js";
+import { type AnySubAgent, checkSubagents, rosterOf } from "./spec.js";
 import { subagentNode, taskTool } from "./task.js";
 
 export interface SubAgentMiddlewareOptions {
@@ -45,7 +45,7 @@ export function createSubAgentMiddleware(options: SubAgentMiddlewareOptions = {}
     name: "subagents",
     options,
     privateState: { handovers: handoversField },
-    tools: [taskTool(specs, options.taskDescription)],
+    tools: [taskTool(rosterOf(specs), options.taskDescription)],
     otherTools,
     needs,
     prompt: options.systemPrompt ?? PROMPT,

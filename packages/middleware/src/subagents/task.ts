@@ -1,5 +1,5 @@
 import { type Tool, ToolNode, tool } from "glassgraph/agent";
-import { type CompiledStateGraph, InvalidGraphError } from "glassgraph/graph";
+import { type CompiledStateGraph, ejectable, InvalidGraphError, type RunnableGraph } from "glassgraph/graph";
 import { delegate } from "./delegate.js";
 import type { Sharing } from "./sharing.js";
 
@@ -10,7 +10,7 @@ const ABOUT =
   "Hand one self-contained task to a subagent, and get back its final answer. It shares your files but sees nothing of this conversation. Calls in one reply run in parallel.";
 
 /** The `task` tool as the model is offered it. The calls themselves are run by one `subagentNode` each. */
-export function taskTool(subagents: readonly Listed[], about = ABOUT): Tool {
+export const taskTool = ejectable(function taskTool(subagents: readonly Listed[], about: string = ABOUT): Tool {
   const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   return tool(
     ({ subagent_type: name }: TaskArgs) => {
@@ -26,17 +26,18 @@ export function taskTool(subagents: readonly Listed[], about = ABOUT): Tool {
       ),
     },
   );
-}
+});
 
 /** The node that runs the `task` calls which name `child`, side by side. */
-export function subagentNode(child: CompiledStateGraph, sharing: Sharing = {}): ToolNode {
+export const subagentNode = ejectable(function subagentNode(graph: RunnableGraph, sharing: Sharing = {}): ToolNode {
+  const child = graph as CompiledStateGraph;
   const task = tool(({ description }: TaskArgs, runtime) => delegate(child, description, runtime, sharing), {
     name: "task",
     delegates: true,
     schema: schemaFor([String(child.name)]),
   });
   return new ToolNode([task], { only: ({ name, args }) => name === "task" && args.subagent_type === child.name });
-}
+});
 
 /** The list of subagents is part of the schema, so that it stays when the tool's description is overridden. */
 function schemaFor(names: readonly string[], list = "") {

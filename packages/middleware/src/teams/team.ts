@@ -13,8 +13,10 @@ import {
   type CompileOptions,
   checkOptions,
   currentTask,
+  ejectable,
   InvalidGraphError,
   InvalidOptionError,
+  type RunnableGraph,
 } from "glassgraph/graph";
 import { collectMiddleware } from "../collect/collect.js";
 import { assembleAgent } from "../deep/assemble.js";
@@ -82,7 +84,7 @@ export function teamMiddleware({ name: team, members }: Pick<TeamOptions, "name"
   const roster = members.map((member) => `- ${member.name}: ${jobOf(member)}`).join("\n");
   return {
     name: "team",
-    tools: [delegateTool(names, () => Promise.reject(new InvalidGraphError("No node runs this member.")))],
+    tools: [delegateTool(names)],
     otherTools: seats.flatMap(({ recipe }) => (recipe ? toolsOf(recipe) : [])),
     prompt: `## Your team
 You lead the team "${team}". Hand work to a member with delegate; calls to different members in one reply run in parallel. A member remembers what you told it before, but sees nothing else of this conversation or of the others' work, so pass on what it needs. Check what comes back, and give the user one account of it.
@@ -99,7 +101,8 @@ ${roster}`,
 }
 
 /** The node that runs the `delegate` calls which name `member`. Compile it with `checkpointer: true` to give it a memory. */
-export function memberNode(member: CompiledStateGraph): ToolNode {
+export const memberNode = ejectable(function memberNode(graph: RunnableGraph): ToolNode {
+  const member = graph as CompiledStateGraph;
   const run: Delegation = ({ message }, runtime) => {
     const recap = currentTask()?.durable ? [] : recapFor(member.name, Object(runtime.state).messages);
     return delegate(member, [...recap, message].join("\n\n"), withoutFiles(runtime));
@@ -107,7 +110,7 @@ export function memberNode(member: CompiledStateGraph): ToolNode {
   return new ToolNode([delegateTool([String(member.name)], run)], {
     only: ({ name, args }) => name === "delegate" && args.member === member.name,
   });
-}
+});
 
 /** Without a checkpointer a member keeps nothing, so it is reminded of what it and the lead have said to each other. */
 function recapFor(member: string | undefined, messages: readonly Message[]): string[] {
@@ -140,7 +143,10 @@ Your messages come from the team's lead, who sees only your last reply to each. 
 
 type Delegation = Tool<{ message: string }>["run"];
 
-function delegateTool(names: readonly string[], run: Delegation): Tool {
+const noNode: Delegation = () => Promise.reject(new InvalidGraphError("No node runs this member."));
+
+/** The `delegate` tool as the lead is offered it. The calls themselves are run by one `memberNode` each. */
+export const delegateTool = ejectable(function delegateTool(names: readonly string[], run: Delegation = noNode): Tool {
   return tool(run, {
     name: "delegate",
     description: "Send a member of your team a task or a follow-up, and get back its reply.",
@@ -155,7 +161,7 @@ function delegateTool(names: readonly string[], run: Delegation): Tool {
       additionalProperties: false,
     },
   });
-}
+});
 
 function namesOf(team: string, members: readonly TeamMember[]): string[] {
   if (!Array.isArray(members) || members.length === 0) {

@@ -9,4 +9,10 @@ export {
 } from "./agents.js";
 export { type BuiltinToolsOptions, createBuiltinTools } from "./builtin-tools.js";
 export type { ShellChoice } from "./shell-choice.js";
-export { type WorkspaceOptions, workspaceFragments, workspaceNode } from "./workspace.js";
+export {
+  type WorkspaceOptions,
+  workspaceBackend,
+  workspaceFolder,
+  workspaceFragments,
+  workspaceNode,
+} from "./workspace.js";

@@ -1,6 +1,6 @@
 import { type Fragment, sectionsField } from "glassgraph/agent";
 import { filesField, openFiles } from "glassgraph/backends";
-import { Annotation, effect, START } from "glassgraph/graph";
+import { Annotation, effect, ejectable, START } from "glassgraph/graph";
 import { backendAmong, readerUnlessPresent } from "../reader.js";
 import { checkSources, type PromptSources } from "../sources.js";
 import { loadSkills, type Skill, type SkillError } from "./load.js";
@@ -31,7 +31,7 @@ export function createSkillsMiddleware(options: SkillsOptions): Fragment {
 }
 
 /** The node that reads the skills into `sections.skills` and `skillErrors`. */
-export function skillsNode({ sources, backend }: SkillsOptions) {
+export const skillsNode = ejectable(function skillsNode({ sources, backend }: SkillsOptions) {
   return async function skills() {
     // The effect's result is the section's text, which the journal stores once however many turns read the same.
     const { section, errors } = await effect({ kind: "read", name: "skills", input: [...sources] }, async () => {
@@ -40,7 +40,7 @@ export function skillsNode({ sources, backend }: SkillsOptions) {
     });
     return { sections: { skills: section }, skillErrors: errors };
   };
-}
+});
 
 function describeSkills(skills: readonly Skill[]): string {
   const lines = skills.map(({ name, description, path }) =>

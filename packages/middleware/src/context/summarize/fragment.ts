@@ -9,12 +9,11 @@ import {
   type Message,
   resolveModel,
   shownAs,
-  type Usage,
   type View,
   viewField,
 } from "glassgraph/agent";
 import { type BackendSource, type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
-import { checkOptions, GlassgraphError, isSchema } from "glassgraph/graph";
+import { checkOptions, ejectable, GlassgraphError, isSchema } from "glassgraph/graph";
 import { Archive, fileName } from "../archive.js";
 import { readerUnlessPresent } from "../reader.js";
 import { estimateTokens, sum } from "../tokens.js";
@@ -51,9 +50,10 @@ export function createSummarizationMiddleware(options: SummarizationOptions = {}
     wire(graph, loop) {
       const model = resolveModel(options.model ?? loop.model);
       const contextWindow = options.contextWindow ?? loop.model.contextWindow;
-      const settings = { ...options, model, contextWindow, promptTokens: promptTokensOf(loop) };
-      graph.addNode("summarize", summarizeNode(settings));
-      graph.insertBefore("agent", "summarize", { when: contextIsFull(settings) });
+      const { trigger, keep, summaryPrompt } = options;
+      const limits = { trigger, keep, contextWindow, promptTokens: promptTokensOf(loop) };
+      graph.addNode("summarize", summarizeNode({ model, summaryPrompt, ...limits }));
+      graph.insertBefore("agent", "summarize", { when: contextIsFull(limits) });
     },
   };
 }
@@ -61,10 +61,12 @@ export function createSummarizationMiddleware(options: SummarizationOptions = {}
 /** How much of its window a request for a summary and its reply may fill: enough for one request to do, as a rule. */
 const WRITER_ROOM = 0.95;
 
-type SummaryUpdate = { view: View; files: Record<string, FileInput>; usage?: Usage };
+type SummaryUpdate = { view: View; files: Record<string, FileInput> };
 
 /** The node that makes room. It writes `view`, `files` and `usage`, and leaves `messages` as they are. */
-export function summarizeNode(options: ContextLimits & { model: ChatModel; summaryPrompt?: string }) {
+export const summarizeNode = ejectable(function summarizeNode(
+  options: ContextLimits & { model: ChatModel; summaryPrompt?: string },
+) {
   const { model, summaryPrompt: prompt = SUMMARY_PROMPT } = options;
   const room = (model.contextWindow ?? Infinity) * WRITER_ROOM;
   return async function summarize(state: AgentState): Promise<SummaryUpdate> {
@@ -88,7 +90,7 @@ export function summarizeNode(options: ContextLimits & { model: ChatModel; summa
     view.summary = { message: new HumanMessage({ id: `summary_${keepFrom}`, content }), keepFrom };
     return { view, files, ...(state.usage && { usage }) };
   };
-}
+});
 
 /** A refused request that has become no shorter would only be refused again. */
 function checkGain(shortened: readonly Message[], before: View, after: View): void {

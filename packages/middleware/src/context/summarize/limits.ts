@@ -1,5 +1,5 @@
 import { type AgentState, lastTurn, shownAs } from "glassgraph/agent";
-import { InvalidOptionError } from "glassgraph/graph";
+import { ejectable, InvalidOptionError } from "glassgraph/graph";
 import { estimateTokens, sizeOfView, sum, type ViewSize } from "../tokens.js";
 
 /** An amount of context: a `fraction` of the model's window, or a number of `tokens` or `messages`. */
@@ -23,7 +23,7 @@ export const FULL: ContextSize = { type: "fraction", value: 0.85 };
 export const KEEP: ContextSize = { type: "fraction", value: 0.1 };
 
 /** Whether the next request would reach the trigger, or the last one was refused as too long. */
-export function contextIsFull(limits: ContextLimits): (state: AgentState) => boolean {
+export const contextIsFull = ejectable(function contextIsFull(limits: ContextLimits): (state: AgentState) => boolean {
   checkLimits(limits);
   const { contextWindow = Infinity, trigger = FULL } = limits;
   const bounds = [trigger].flat().map((size) => boundOf(size, contextWindow));
@@ -37,7 +37,7 @@ export function contextIsFull(limits: ContextLimits): (state: AgentState) => boo
       unit === "messages" ? messages >= most : tokens + unexplained >= Math.max(most - fixed, most / 4),
     );
   };
-}
+});
 
 /** A size in the unit that it is counted in. */
 export function boundOf({ type, value }: ContextSize, window: number): { unit: keyof ViewSize; most: number } {

@@ -1,0 +1,23 @@
+/** The comment above a node in ejected code, by what makes the node. Where that makes several, the node's name follows. */
+export const NOTES = new Map([
+  ["agentNode", "Shows the model the conversation, and appends its reply."],
+  ["junction dispatch", "A junction only routes, and takes no step. A node inserted before this one sees every call."],
+  ["junction join", "Waits until all the calls of one reply have their results."],
+  ["ToolNode tools", "Runs the calls that no other node takes."],
+  ["ToolNode todos", "Keeps the plan."],
+  ["ToolNode files", "Runs the file tools, in the order called."],
+  ["repairTurn", "Settles the calls that a new message cut short."],
+  ["skillsNode", "Lists the skills in the system prompt."],
+  ["memoryNode", "Puts the memory files in the system prompt."],
+  ["workspaceNode", "Makes the agent's folder, and tells the model of it."],
+  ["subagentNode", "Runs a subagent, with a fresh conversation for each task."],
+  ["memberNode", "Runs a member of the team."],
+  ["asyncTasksNode", "Starts, checks and stops the background subagents."],
+  ["deliverMail", "Appends the messages that were posted to the thread."],
+  ["approveNode", "Pauses for a person's decision."],
+  ["collectResults", "Merges the subagents' changes, and puts the results in call order."],
+  ["offloadNode", "Saves a very large result as a file, and shows the model a preview."],
+  ["summarizeNode", "Shows the model a summary in place of the older messages."],
+  ["maxTurnsNode", "Fails the run once the model has had its turns."],
+  ["budgetNode", "Counts the tokens spent, and pauses when none are left."],
+]);
