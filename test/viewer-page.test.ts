@@ -9,8 +9,10 @@ import {
   FilesystemBackend,
   forkRun,
   interrupt,
+  Send,
   START,
   StateGraph,
+  task,
   tool,
 } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
@@ -195,6 +197,37 @@ describe.skipIf(!CHROMIUM)("the viewer's page", () => {
     await texts(".diff .added").toEqual(["+one"]);
     await row("edit_file /a.txt");
     await texts(".diff .added").toEqual(["+one", "+two"]);
+  });
+
+  test("shows a hand-built graph's sends, tasks, retries and subgraph", async () => {
+    const { db, checkpointer } = database();
+    const State = Annotation.Root({ total: Annotation({ reducer: (a, b) => a + b, default: () => 0 }) });
+    const inner = new StateGraph(State).addNode("bump", () => ({ total: 100 })).addEdge(START, "bump");
+    let attempts = 0;
+    const square = async ({ n }) => {
+      if (n === 3 && attempts++ === 0) throw new Error("A passing fault.");
+      return { total: await task("multiply", () => n * n)() };
+    };
+    await new StateGraph(State)
+      .addNode("square", square, { retryPolicy: { initialInterval: 1 } })
+      .addNode("constructor", inner.compile())
+      .addConditionalEdges(START, () => [2, 3].map((n) => new Send("square", { n })), ["square"])
+      .addEdge("square", "constructor")
+      .compile({ checkpointer })
+      .invoke({}, thread());
+
+    const { page, at, row, text } = await open((await view(db)).url);
+    await page.getByRole("button", { name: /^Open constructor/ }).click();
+    await at("constructorinput", 0);
+    await row("square×2");
+    await text(".card.failed").toBe("square threw Errortried againA passing fault.");
+    await text(".changes").toContain("total0→13");
+    await text("section[aria-label='Sent to its tasks']").toMatch(/n2.*n3/);
+    await page
+      .getByRole("button", { name: /multiply/ })
+      .last()
+      .click();
+    await text("section[aria-label='Other recorded effects']").toContain("result9");
   });
 
   test("the waterfall leaves out the time spent waiting for an answer", async () => {

@@ -37,6 +37,7 @@ export type { ReplayResult } from "./replay/replay.js";
 export { type EffectSpec, effect, task } from "./run/effect.js";
 export { type Interrupt, interrupt, matchAnswers } from "./run/interrupt.js";
 export { type AbandonedEffect, abandonedEffects, readInbox } from "./run/leftovers.js";
+export { unpackRoutes } from "./run/position.js";
 export type { RetryPolicy } from "./run/retry.js";
 export { currentTask, detached, GraphInterrupt, isControlFlow, type TaskInfo, toFailure } from "./run/scope.js";
 export { checkUser } from "./run/session.js";

@@ -1,4 +1,4 @@
-import { type Checkpoint, type Effect, type Journal, START } from "glassgraph/graph";
+import { type Checkpoint, type Effect, type Failure, type Journal, START } from "glassgraph/graph";
 import { type Branch, effectsOf, isAbandoned, type Step, stepsTo } from "../../inspect/steps.js";
 import { answersOf } from "../../inspect/summary.js";
 
@@ -38,11 +38,16 @@ export class Story {
   readonly scenes: Scene[] = [];
   /** By a step's id and its first task's, so that a link to unfinished work leads to the step that it became. */
   readonly byId = new Map<number, Scene>();
+  /** What each task threw, also in attempts that it got over. */
+  readonly errors = new Map<number, Failure[]>();
 
   constructor(
     readonly journal: Journal,
     readonly branch: Branch,
   ) {
+    for (const entry of journal.entries) {
+      if (entry.type === "error") this.errors.set(entry.task, [...(this.errors.get(entry.task) ?? []), entry.error]);
+    }
     this.root = this.lane(branch.last);
   }
 

@@ -1,19 +1,17 @@
-import type { AIMessage, CallOutcome } from "glassgraph/agent";
-import type { Effect } from "glassgraph/graph";
+import { type Effect, START, unpackRoutes } from "glassgraph/graph";
 import { useMemo } from "preact/hooks";
 import { changesOf } from "../../inspect/changes.js";
 import { count, duration } from "../../inspect/text.js";
-import { Arguments } from "../parts/arguments.js";
-import { Button, Card, Copy, Fold, Section, Some } from "../parts/basics.js";
+import { Card, Copy, Section, Some } from "../parts/basics.js";
 import { Changes } from "../parts/changes.js";
-import { Badge, Icon, type IconName } from "../parts/icon.js";
-import { ContentView, Reply } from "../parts/message.js";
+import { Badge, Icon } from "../parts/icon.js";
 import { Text, Value } from "../parts/value.js";
 import { linkTo } from "../place.js";
-import { lanesAround } from "../read/story.js";
-import { brief, briefOf, nameOf, titleOf, visible, when } from "../read/words.js";
+import { lanesAround, stateAt } from "../read/story.js";
+import { nameOf, titleOf, visible, when } from "../read/words.js";
 import { useReading } from "../reading.js";
-import { ForkReply, ForkResult, ForkState } from "./fork.js";
+import { CARDS, OtherEffect } from "./effects.js";
+import { ForkState } from "./fork.js";
 import { Questions, Unfinished } from "./questions.js";
 
 export function StepHeading() {
@@ -50,20 +48,28 @@ export function StepHeading() {
 
 /** All that one step did: what it asked of people, models and tools, and how that changed the state. */
 export function StepView() {
-  const { journal, scene } = useReading();
-  const failures = scene.tasks.flatMap(({ id, node }) => {
-    const error = journal.tasks.get(id)?.error;
-    return error ? { id, node, error } : [];
-  });
+  const { journal, story, scene } = useReading();
+  const failures = scene.tasks.flatMap(({ id, node }) =>
+    (story.errors.get(id) ?? []).map((error) => ({ node, error, last: error === journal.tasks.get(id)?.error })),
+  );
+  const others = scene.effects.filter(({ entry }) => !CARDS.has(entry.kind));
+  const sent = unpackRoutes(scene.tasks, stateAt(scene.before)).filter(({ node, send }) => send && node !== START);
   const changes = useMemo(() => changesOf(scene), [scene]);
   // A subagent is shown on the card of the tool call that started it.
-  const shown = scene.effects.filter(({ entry }) => entry.kind !== "graph" || !callerOf(scene.effects, entry.within));
+  const shown = scene.effects.filter(({ entry }) =>
+    entry.kind === "graph" ? !callerOf(scene.effects, entry.within) : CARDS.has(entry.kind),
+  );
   return (
     <div class="sheet" key={scene.tasks[0]?.id ?? scene.id}>
       <Questions />
       <Some items={failures} size={20}>
-        {({ id, node, error }) => (
-          <Card key={id} tone="failed" title={`${node} threw ${error.name}`} facts={error.code}>
+        {({ node, error, last }, index) => (
+          <Card
+            key={index}
+            tone="failed"
+            title={`${node} threw ${error.name}`}
+            facts={last ? error.code : "tried again"}
+          >
             <Text text={error.message} code />
           </Card>
         )}
@@ -71,13 +77,27 @@ export function StepView() {
       {scene.kind === "unfinished" && <Unfinished />}
       <Some items={shown} size={20}>
         {(effect) => {
-          const View = CARDS.get(effect.entry.kind) ?? OtherCard;
-          return <View key={effect.entry.id} effect={effect} />;
+          const View = CARDS.get(effect.entry.kind);
+          return View && <View key={effect.entry.id} effect={effect} />;
         }}
       </Some>
       {scene.kind !== "unfinished" && (
         <Section title="State diff" aside={changes.length > 0 ? count(changes.length, "change") : "no change"}>
           <Changes changes={changes} />
+        </Section>
+      )}
+      {sent.length > 0 && (
+        <Section title="Sent to its tasks" aside={count(sent.length, "Send")}>
+          <Value value={sent.map(({ node, send }) => ({ node, args: send?.args }))} depth={3} />
+        </Section>
+      )}
+      {others.length > 0 && (
+        <Section title="Other recorded effects" aside={count(others.length, "effect")}>
+          <div class="parts">
+            <Some items={others} size={10}>
+              {(effect) => <OtherEffect key={effect.entry.id} effect={effect} />}
+            </Some>
+          </div>
         </Section>
       )}
     </div>
@@ -86,121 +106,3 @@ export function StepView() {
 
 const callerOf = (effects: readonly Effect[], id?: number) =>
   effects.find(({ entry }) => entry.id === id && entry.kind === "tool");
-
-const CARDS = new Map([
-  ["model", ModelCard],
-  ["tool", ToolCard],
-  ["graph", SubgraphCard],
-]);
-
-function ModelCard({ effect }: { effect: Effect }) {
-  const { scene, go } = useReading();
-  const reply = effect.result as AIMessage | undefined;
-  const { input_tokens = 0, output_tokens = 0, cache_read_tokens } = reply?.usage ?? {};
-  const cached = cache_read_tokens ? ` (${brief(cache_read_tokens)} cached)` : "";
-  return (
-    <Card
-      tone={toneOf(effect, "model")}
-      title={Object(effect.input.value).model || effect.entry.name}
-      facts={
-        <>
-          <Progress effect={effect} />
-          {reply?.usage && <span>{`${brief(input_tokens)} in${cached}, ${brief(output_tokens)} out`}</span>}
-        </>
-      }
-      action={
-        <>
-          <Button look="quiet" onClick={() => go(scene, "Request")}>
-            Request
-          </Button>
-          {reply && <ForkReply reply={reply} />}
-        </>
-      }
-    >
-      {reply && <Reply reply={reply} lines={24} open />}
-      {effect.error && <Text text={effect.error.message} code />}
-    </Card>
-  );
-}
-
-function ToolCard({ effect }: { effect: Effect }) {
-  const { entry, input, result, error } = effect;
-  const message = (result as CallOutcome | undefined)?.message;
-  const called = useReading().scene.effects.filter((inner) => inner.head && inner.entry.within === entry.id);
-  const tone = called.length > 0 ? "subagent" : "tool";
-  return (
-    <Card
-      tone={message?.status === "error" ? "failed" : toneOf(effect, tone)}
-      icon={tone}
-      title={entry.name}
-      facts={<Progress effect={called[0] ?? effect} />}
-      action={message && <ForkResult message={message} />}
-    >
-      <Arguments name={entry.name} args={input.value} />
-      {called.map((call) => (
-        <Subagent key={call.entry.id} call={call} />
-      ))}
-      {(message || error) && (
-        <div class="result">
-          <ContentView content={message?.content || error?.message || "(no output)"} code />
-        </div>
-      )}
-    </Card>
-  );
-}
-
-function SubgraphCard({ effect }: { effect: Effect }) {
-  return (
-    <Card tone="subagent" title={effect.entry.name} facts={<Progress effect={effect} />}>
-      <Subagent call={effect} />
-    </Card>
-  );
-}
-
-function Subagent({ call }: { call: Effect }) {
-  const { scene, go } = useReading();
-  const lane = scene.children.find((child) => child.call === call);
-  if (!lane) return null;
-  return (
-    <button type="button" class="enter" title={briefOf(lane)} onClick={() => go(lane.scenes[0])}>
-      <Icon name="subagent" />
-      <b>Open {visible(nameOf(lane))}</b>
-      <span class="hint">{count(lane.scenes.length, "step")}</span>
-      <Icon name="right" />
-    </button>
-  );
-}
-
-/** A `task()`, or a read that a feature made. */
-function OtherCard({ effect }: { effect: Effect }) {
-  const { entry, input, result, error } = effect;
-  const summary = (
-    <>
-      <span class="hint">recorded {visible(entry.kind)}</span>
-      <b>{visible(entry.name)}</b>
-      <span class="facts">
-        <Progress effect={effect} />
-      </span>
-    </>
-  );
-  return (
-    <Fold summary={summary}>{() => <Value value={{ input: input.value, ...(error ? { error } : { result }) }} />}</Fold>
-  );
-}
-
-const toneOf = ({ status }: Effect, usual: IconName): IconName =>
-  status === "failed" ? "failed" : status === "superseded" ? "node" : usual;
-
-const STATUS_WORDS = { running: "not finished", open: "stopped", failed: "failed", superseded: "retried", done: "" };
-
-function Progress({ effect }: { effect: Effect }) {
-  const { scene, clock, running } = useReading();
-  const { status } = effect;
-  const timed = scene.children.find(({ call }) => call === effect) ?? (effect.ms === undefined ? undefined : effect);
-  return (
-    <>
-      {status !== "done" && <span>{status === "running" && running ? "running…" : STATUS_WORDS[status]}</span>}
-      {timed && <span>{duration(clock.duration(timed))}</span>}
-    </>
-  );
-}
