@@ -62,6 +62,21 @@ test("SIGTERM hands a run over at its next step, and a cancel reaches the worker
   expect(readLog(log).map(([call]) => call)).toEqual(readLog(log).map((_, turn) => `long-${turn}`));
 });
 
+test("a dead worker's run goes ahead of the queue", async () => {
+  const { log, hire, runs } = await setUp();
+  const options = { pauseMs: 50, args: ["--concurrency", "1", "--lease-ms", "500"] };
+  const first = await hire({ ...options, pauseMs: 200 });
+  const { id } = await runs.submit({ messages: ["orphan 4"] }, thread());
+  await eventually(() => expect(readLog(log).length).toBeGreaterThan(0));
+  first.kill("SIGKILL");
+  const backlog = [];
+  for (let n = 0; n < 80; n++) backlog.push(await runs.submit({ messages: [`later${n} 1`] }));
+  await runs.submit({ messages: ["next 0"] }, thread());
+  await hire(options);
+  expect((await runs.wait(id)).status).toBe("success");
+  expect((await runs.status(backlog.at(-1).id)).status).toBe("queued");
+});
+
 test("a worker runs the background subagents of its graph", async () => {
   const { log, agent, hire, runs } = await setUp();
   const { asyncTasks } = await agent.invoke({ messages: ["boss delegate"] }, thread());

@@ -15,6 +15,8 @@ interface Crew {
 
 /** How long a job that was just taken has to claim its thread's lease. */
 const CLAIM_SECONDS = 5;
+/** The priority of a run that has begun, which must not wait behind those that have not. */
+const URGENT = -1;
 
 /**
  * Runs are jobs on graphile-worker. A job says only "serve this thread", and a thread has one key, so a
@@ -35,9 +37,9 @@ export class WorkerHome implements Home {
     this.schema = `"${this.schemaName}"`;
   }
 
-  async wake(threadId: string, graph: string): Promise<void> {
+  async wake(threadId: string, graph: string, priority = 0): Promise<void> {
     await this.ready();
-    await this.db.write(`SELECT 1 FROM ${this.addJob("$1::text", "$2", 0)}`, [threadId, graph]);
+    await this.db.write(`SELECT 1 FROM ${this.addJob("$1::text", "$2", priority)}`, [threadId, graph]);
   }
 
   async work(): Promise<void> {
@@ -120,23 +122,23 @@ export class WorkerHome implements Home {
     const left = await this.runner.serve(threadId);
     // A thread that is merely busy is left to its holder, or to the sweep once the lease has gone.
     if (left && (this.runner.drain.signal.aborted || !this.runner.graphs.has(left.graph)))
-      await this.wake(threadId, left.graph);
+      await this.wake(threadId, left.graph, left.first === undefined ? 0 : URGENT);
   }
 
   /**
    * graphile-worker frees a dead worker's jobs only after four hours. So each thread that is due, whose
-   * lease has expired and whose job is missing or stuck gets a new job, ahead of the rest.
+   * lease has expired and whose job is missing, stuck or far back gets a new job, ahead of the rest.
    */
   private async sweep(): Promise<void> {
     const { schema, db } = this;
     await db.write(`WITH stranded AS MATERIALIZED (
-        SELECT thread, graph FROM (${this.runner.table.dueQuery}) AS due
-        WHERE NOT EXISTS (SELECT FROM ${db.schema}.threads WHERE name = thread AND lease_until > now())
-        AND NOT EXISTS (
-          SELECT FROM ${schema}.jobs WHERE key = md5(thread) AND task_identifier = graph AND CASE WHEN locked_at IS NULL
-            THEN attempts < max_attempts ELSE locked_at > now() - interval '${CLAIM_SECONDS} seconds' END
+        SELECT thread, graph FROM (${this.runner.table.dueQuery}) AS due LEFT JOIN ${db.schema}.threads ON name = thread
+        WHERE coalesce(lease_until <= now(), true) AND NOT EXISTS (
+          SELECT FROM ${schema}.jobs WHERE key = md5(thread) AND task_identifier = graph AND CASE
+            WHEN locked_at IS NOT NULL THEN locked_at > now() - interval '${CLAIM_SECONDS} seconds'
+            ELSE attempts < max_attempts AND (lease_until IS NULL OR priority = ${URGENT}) END
         ) ORDER BY seq
-      ) SELECT count(*) FROM stranded, ${this.addJob("thread", "graph", -1)}`);
+      ) SELECT count(*) FROM stranded, ${this.addJob("thread", "graph", URGENT)}`);
     const replaced = `SELECT id FROM ${schema}.jobs WHERE key IS NULL AND locked_at IS NULL`;
     await db.write(`SELECT count(*) FROM ${schema}.complete_jobs(array(${replaced}))`);
   }
