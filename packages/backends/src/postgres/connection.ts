@@ -96,7 +96,13 @@ export class Connection {
     if (this.options.pool) return this.options.pool;
     const { default: pg } = await loadPeer("pg", () => import("pg"));
     const connectionString = this.options.connectionString?.trim();
-    const pool = new pg.Pool({ connectionString, allowExitOnIdle: true, keepAlive: true, Client: patient(pg.Client) });
+    const pool = new pg.Pool({
+      connectionString,
+      allowExitOnIdle: true,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: CONNECT_MS,
+      Client: patient(pg.Client),
+    });
     // The pool drops a broken connection by itself, and whoever uses one gets the error.
     return pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
   }

@@ -28,8 +28,10 @@ export class FrameBatcher {
     sync: boolean,
   ) {
     // FOR SHARE makes a rival's claim wait for this frame, so the rival cannot read the thread without it.
+    // The subselects hide the lists' length. If Postgres saw it, it would plan the statement anew each time.
     this.statement = `WITH held AS (
-        SELECT given.*, thread.id FROM unnest($1::text[], $2::text[], $3::int[], $4::text[])
+        SELECT given.*, thread.id
+        FROM unnest((SELECT $1::text[]), (SELECT $2::text[]), (SELECT $3::int[]), (SELECT $4::text[]))
           WITH ORDINALITY AS given (name, token, seq, body, place),
         LATERAL (
           SELECT id FROM ${db.schema}.threads WHERE name = given.name AND lease_token = given.token
