@@ -64,7 +64,9 @@ export function hasTaken(run: RunRecord, journal: Journal): boolean {
   return inputsSince(journal, run.from).some(({ entry }) => entry.metadata?.run_id === run.id);
 }
 
-export const pendingIn = (journal: Journal) => journal.pendingPauses(journal.head?.entry.next ?? []);
+export function pendingIn(journal: Journal): ReturnType<Journal["pendingPauses"]> {
+  return journal.pendingPauses(journal.head?.entry.next ?? []);
+}
 
 /** The checkpoints that took input after the one numbered `from`, newest first. */
 function inputsSince({ head }: Journal, from = Infinity): Checkpoint[] {
