@@ -1,8 +1,11 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { request } from "node:http";
-import { expect, test } from "vitest";
+import { PostgresSaver } from "glassgraph";
+import { expect, onTestFinished, test } from "vitest";
+import demo, { INPUT } from "../scripts/viewer-demo.js";
 import { glassgraph } from "./command-support";
+import { postgresTest, postgresUrl } from "./postgres";
 import { thread } from "./support";
 import { DEMO, demoRun, view } from "./viewer-support";
 
@@ -81,6 +84,18 @@ test("it sends only the frames that the page lacks, and refuses what is stale or
     expect.stringMatching(/^400 The thread has moved on/),
   ]);
   expect(await agent.getState(thread())).toEqual(paused);
+});
+
+postgresTest("it reads Postgres, and keeps the password out of the page", async () => {
+  const db = await postgresUrl();
+  const checkpointer = PostgresSaver.fromConnString(db);
+  onTestFinished(() => checkpointer.close());
+  await demo({ checkpointer }).invoke(INPUT, thread());
+  const { url } = await view(db);
+  const [, ...frames] = (await ask(url, "/api/frames?thread=t")).text.split("\n");
+  expect(frames.map((frame) => JSON.parse(frame))).toEqual((await checkpointer.exportThread("t")).frames);
+  const [, boot] = /id="boot">(.*?)</.exec((await ask(url, `/${new URL(url).search}`)).text);
+  expect(new URL(JSON.parse(boot).title)).toMatchObject({ host: new URL(db).host, password: "" });
 });
 
 test("the command names what is wrong", async () => {

@@ -1,5 +1,5 @@
 import { type Journal, messageOf } from "glassgraph/graph";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { ListedThread } from "../viewer/protocol.js";
 import type { Source } from "./source.js";
 
@@ -34,7 +34,8 @@ function usePolled<T>(
   versionOf: (value: T) => string,
 ): Polled<T> {
   const [polled, setPolled] = useState<Polled<T>>({});
-  useEffect(() => {
+  // The first request leaves before the first paint, so that the two overlap.
+  useLayoutEffect(() => {
     let wanted = true;
     let value: T | undefined;
     let version: string | undefined;
