@@ -1,5 +1,13 @@
 import { join } from "node:path";
-import { BackgroundRuns, createDeepAgent, MemorySaver, SqliteSaver, tool } from "glassgraph";
+import {
+  Annotation,
+  BackgroundRuns,
+  createDeepAgent,
+  createReactAgent,
+  MemorySaver,
+  SqliteSaver,
+  tool,
+} from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { gate } from "./gate.js";
@@ -124,4 +132,24 @@ test("without a checkpointer the agent fails before its first model call", async
   const agent = createDeepAgent({ model, subagents: [{ name: "helper", description: "Helps.", async: true }] });
   await expect(agent.invoke({ messages: ["go"] })).rejects.toThrow(/checkpointer/);
   expect(model.calls).toBe(0);
+});
+
+test("a runnable in the background waits for its parent's approvals too", async () => {
+  const run = vi.fn();
+  const tools = [tool(run, { name: "pay" })];
+  const runnable = createReactAgent({ llm: scriptedModel([calls(["pay"]), "paid"]), tools });
+  const subagents = [{ name: "helper", description: "Helps.", async: true, runnable }];
+  const { call, start, notices } = parentOf([], { subagents, tools, interruptOn: { pay: true } });
+  const task_id = await start();
+  await notices(1);
+  expect((await call("check_async_task", { task_id })).said).toContain("waiting for a person");
+  expect(run).not.toHaveBeenCalled();
+});
+
+test("a background subagent starts from the parent's value of a field, not from that added to its default", async () => {
+  const stateSchema = Annotation.Root({ count: Annotation({ reducer: (a, b) => a + b, default: () => 10 }) });
+  const { call, start, notices } = parentOf(["done"], { stateSchema });
+  const task_id = await start();
+  await notices(1);
+  expect((await call("check_async_task", { task_id })).count).toBe(10);
 });

@@ -2,10 +2,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   Annotation,
+  agentNode,
   assembleAgent,
   Command,
   createDeepAgent,
   createFilesystemMiddleware,
+  createFileTools,
   createReactAgent,
   createSubAgentMiddleware,
   FilesystemBackend,
@@ -14,7 +16,9 @@ import {
   SqliteSaver,
   START,
   StateGraph,
+  ToolNode,
   tool,
+  toolsCondition,
 } from "glassgraph";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -24,6 +28,17 @@ import { collect, tempDir, thread } from "./support.js";
 const lookup = tool(() => "42", { name: "lookup" });
 const toolNames = (request) => request.tools.map(({ name }) => name);
 const requestFor = (model, text) => model.requests.find(({ messages }) => messages[0].content === text);
+
+/** A loop that is itself inside another graph, where no node could be wired in from outside. */
+function handBuilt(model, tools) {
+  const loop = new StateGraph(MessagesAnnotation)
+    .addNode("agent", agentNode({ model, tools }))
+    .addNode("tools", new ToolNode(tools))
+    .addEdge(START, "agent")
+    .addConditionalEdges("agent", toolsCondition)
+    .addEdge("tools", "agent");
+  return new StateGraph(MessagesAnnotation).addNode("loop", loop.compile()).addEdge(START, "loop").compile();
+}
 
 describe("a subagent", () => {
   test("has its own prompt, model and tools, and sees only its task", async () => {
@@ -194,6 +209,36 @@ describe("shared state", () => {
   });
 });
 
+test.each([
+  ["createReactAgent", (llm, tools) => createReactAgent({ llm, tools })],
+  ["hand", handBuilt],
+])("the parent's approvals hold in a runnable made by %s", async (_, make) => {
+  const paid = [];
+  const pay = tool(({ sum }) => `paid ${paid.push(sum) && sum}`, {
+    name: "pay",
+    schema: z.object({ sum: z.number() }),
+  });
+  const model = cast({ go: [[task("x", "child")]], x: [[["pay", { sum: 1 }], ["pay", { sum: 2 }], ["lookup"]]] });
+  const subagents = [{ name: "child", description: "C", runnable: make(model, [pay, lookup]) }];
+  const checkpointer = new MemorySaver();
+  const agent = createDeepAgent({ model, tools: [pay], interruptOn: { pay: true }, subagents, checkpointer });
+  const { __interrupt__ } = await agent.invoke({ messages: "go" }, thread());
+  expect([__interrupt__[0].value.actionRequests.length, paid]).toEqual([2, []]);
+
+  const decisions = [{ type: "reject" }, { type: "edit", editedAction: { name: "pay", args: { sum: 3 } } }];
+  const result = await agent.invoke(new Command({ resume: { decisions } }), thread());
+  expect([texts(result), paid]).toEqual([[expect.stringMatching(/rejected.*\npaid 3\n42$/)], [3]]);
+  expect((await agent.replay(thread())).divergence).toBeUndefined();
+});
+
+test("interruptOn may name a tool that only a runnable has", () => {
+  const runnable = createReactAgent({ llm: cast({}), tools: [lookup] });
+  const make = (interruptOn) =>
+    createDeepAgent({ model: cast({}), subagents: [{ name: "c", description: "C", runnable }], interruptOn });
+  expect(() => make({ lookup: true })).not.toThrow();
+  expect(() => make({ lookpu: true })).toThrow('Did you mean "lookup"');
+});
+
 describe("denials", () => {
   const permissions = [{ operations: ["read", "write"], paths: ["/secret.txt"], mode: "deny" }];
   const allowAll = [{ operations: ["read", "write"], paths: ["/**"], mode: "allow" }];
@@ -211,6 +256,14 @@ describe("denials", () => {
     ["child", () => ({ permissions: allowAll })],
     ["child", ({ backend }) => ({ middleware: [createFilesystemMiddleware({ backend })] })],
     ["child", ({ backend, model }) => ({ runnable: createDeepAgent({ backend, model }) })],
+    ["child", ({ backend, model }) => ({ runnable: createDeepAgent({ backend, model }).builder.compile() })],
+    ["child", ({ backend, model }) => ({ runnable: handBuilt(model, createFileTools({ backend })) })],
+    [
+      "child",
+      ({ backend, model }) => ({
+        runnable: assembleAgent({ model, tools: createFileTools({ backend }), fragments: [] }),
+      }),
+    ],
   ])("of the parent hold in %s, whatever it says itself: %#", async (name, spec) => {
     const rootDir = tempDir();
     writeFileSync(join(rootDir, "secret.txt"), "hunter2");

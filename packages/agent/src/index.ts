@@ -2,7 +2,7 @@ export * from "./conversation/index.js";
 export * from "./integrations/index.js";
 export { type AgentNodeOptions, type AgentState, agentNode } from "./loop/agent-node.js";
 export type { AgentBuilder, AgentSchema, Fragment, Loop } from "./loop/fragment.js";
-export { buildLoop, type LoopOptions, withNeeded } from "./loop/loop.js";
+export { buildLoop, type LoopOptions, loopOf, withNeeded } from "./loop/loop.js";
 export { needsRepair, repairCalls } from "./loop/repair.js";
 export { afterAgent, afterResults, callsFor, type DispatchTable, dispatchBy } from "./loop/routers.js";
 export { addUsage, usageField } from "./loop/usage.js";
@@ -48,4 +48,11 @@ export {
   tool,
   toolsByName,
 } from "./tools/tool.js";
-export { type MessagesState, ToolNode, type ToolNodeOptions, toolsCondition } from "./tools/tool-node.js";
+export {
+  type MessagesState,
+  OVERSEER,
+  type Overseer,
+  ToolNode,
+  type ToolNodeOptions,
+  toolsCondition,
+} from "./tools/tool-node.js";

@@ -66,7 +66,15 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   else graph.addEdge("join", "agent");
 
   for (const fragment of fragments) fragment.wire?.(graph, loop);
+  loops.set(graph, loop);
   return graph;
+}
+
+const loops = new WeakMap<object, Loop>();
+
+/** What `buildLoop` made this builder from, if it did. */
+export function loopOf(builder: unknown): Loop | undefined {
+  return loops.get(Object(builder));
 }
 
 /** The fragments, checked, and after them those that they need. */

@@ -1,5 +1,6 @@
 import { Command, checkOptions, currentTask, END, isControlFlow, noteOrigin } from "glassgraph/graph";
-import type { Message, ToolCall, ToolMessage } from "../messages/message.js";
+import type { Message, ToolCall } from "../messages/message.js";
+import { messagesStateReducer } from "../messages/reducer.js";
 import { openCalls } from "../messages/turn.js";
 import { type CallOutcome, commandOf, runCall } from "./call.js";
 import { ambientRuntime, type Tool, type Toolkit, toolsByName } from "./tool.js";
@@ -17,6 +18,16 @@ export interface ToolNodeOptions {
   only?: (call: ToolCall) => boolean;
 }
 
+/** The key in `configurable` of an `Overseer`, which every `ToolNode` of that run and of its subgraphs asks first. */
+export const OVERSEER = Symbol("the approvals of the agents above this graph");
+
+/** Gives a result for each of `calls` that is not to run, and the reply anew if any was edited. */
+export type Overseer = (
+  calls: readonly ToolCall[],
+  tools: ReadonlyMap<string, Tool>,
+  state: MessagesState,
+) => Promise<Message[]>;
+
 /** The node that runs the open calls of the model's latest reply. Each gets exactly one result, in call order. */
 export class ToolNode {
   private readonly tools: ReadonlyMap<string, Tool>;
@@ -30,13 +41,19 @@ export class ToolNode {
     if (new.target === ToolNode) noteOrigin(this, { maker: ToolNode, args: [tools, options] });
   }
 
-  async invoke(state: MessagesState): Promise<{ messages: ToolMessage[] } | Command[]> {
-    const { only } = this.options;
-    const calls = only ? openCalls(state.messages).filter(only) : openCalls(state.messages);
-    const outcomes = await this.runAll(calls, state);
-    const messages = outcomes.map(({ message }) => message);
+  async invoke(state: MessagesState): Promise<{ messages: Message[] } | Command[]> {
+    const overseer: Overseer | undefined = Reflect.get(currentTask()?.config.configurable ?? {}, OVERSEER);
+    const decided = overseer ? await overseer(this.callsIn(state.messages), this.tools, state) : [];
+    const transcript = decided.length > 0 ? messagesStateReducer(state.messages, decided) : state.messages;
+    const outcomes = await this.runAll(this.callsIn(transcript), state);
+    const messages = decided.concat(outcomes.map(({ message }) => message));
     const commands = outcomes.map(commandOf).filter((command) => command !== undefined);
     return commands.length > 0 ? [new Command({ update: { messages } }), ...commands] : { messages };
+  }
+
+  private callsIn(messages: readonly Message[]): readonly ToolCall[] {
+    const { only } = this.options;
+    return only ? openCalls(messages).filter(only) : openCalls(messages);
   }
 
   /** When one call pauses the others still finish, and ask their own questions. Only those in line behind it wait. */

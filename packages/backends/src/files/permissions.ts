@@ -35,9 +35,12 @@ export class FilePolicy {
   private readonly lists: readonly (readonly Rule[])[];
 
   /** In each list the first match wins. Among lists, such as a parent's and a child's, the strictest does. */
-  constructor(...lists: readonly (readonly FilePermission[])[]) {
-    if (!lists.every(Array.isArray)) throw new InvalidOptionError("permissions must be a list of rules.");
-    this.lists = lists.map((list) => list.flatMap(toRules));
+  constructor(...lists: readonly (readonly FilePermission[] | FilePolicy)[]) {
+    this.lists = lists.flatMap((list) => {
+      if (list instanceof FilePolicy) return list.lists;
+      if (!Array.isArray(list)) throw new InvalidOptionError("permissions must be a list of rules.");
+      return [list.flatMap(toRules)];
+    });
   }
 
   /** Whether any rule has this mode. */

@@ -29,6 +29,7 @@ const NAMES = new Map([
   ["finalAnswerTool", ["answer tool", "response format"]],
   ["dispatchBy", ["dispatch", "dispatch table"]],
   ["callsFor", ["calls", "dispatch table"]],
+  ["heldTo", ["held subagent", "subagent", "permissions", "interrupt on"]],
   ["approveNode", ["approve", "all tools", "interrupt on", "own interrupt on"]],
 ]);
 
@@ -93,7 +94,7 @@ function siteOf(key: string, parent: Site): Site {
   if (parent.key === "sections") return { ...parent, hint: key, type };
   if (key === "system") return { ...parent, key, hint: "system prompt", type: 'AgentNodeOptions["system"]' };
   // In `interruptOn`, a tool's name holds `true` or a rule, and only a rule holds functions.
-  if (/^Parameters<typeof (approveNode|needsApproval)>/.test(parent.type)) {
+  if (/^Parameters<typeof (approveNode|needsApproval|heldTo)>/.test(parent.type)) {
     return { ...parent, key: "rule", hint: key, type: "ApprovalRule" };
   }
   return { ...parent, key, hint: parent.key === "rule" ? `${parent.hint} ${key}` : key, type };

@@ -5,12 +5,21 @@ import {
   lastTurn,
   type Message,
   type MessagesState,
+  type Overseer,
   openCalls,
   type ToolCall,
   type Toolkit,
   toolsByName,
 } from "glassgraph/agent";
-import { checkOptions, effect, ejectable, InvalidOptionError, type NodeConfig, suggest } from "glassgraph/graph";
+import {
+  checkOptions,
+  currentTask,
+  effect,
+  ejectable,
+  InvalidOptionError,
+  type NodeConfig,
+  suggest,
+} from "glassgraph/graph";
 import { askApproval, type Decision, declined, type Proposal } from "./ask.js";
 import { allowedBy, type Gates, gatesOf, type InterruptOn } from "./rules.js";
 
@@ -48,27 +57,31 @@ export const needsApproval = ejectable(function needsApproval(
 
 /** The node that asks about the gated calls of one reply. It runs no tool: it answers or edits the calls. */
 export const approveNode = ejectable(function approveNode(toolkit: Toolkit, ...interruptOn: readonly InterruptOn[]) {
-  const gates = gatesOf(...interruptOn);
+  const decide = overseerOf(...interruptOn);
   const tools = toolsByName(toolkit);
-  return async function approve(state: MessagesState, config: NodeConfig<never>): Promise<{ messages?: Message[] }> {
-    const calls = openCalls(state.messages).filter(
-      ({ name, invalid }) => gates.has(name) && tools.has(name) && !invalid,
-    );
-    const proposals = await effect({ kind: "approval", name: "propose" }, async () =>
-      (await Promise.all(calls.map((call) => propose(call, gates, state, config)))).flat(),
-    );
-    if (proposals.length === 0) return {};
-    const decisions = await askApproval(proposals.map((item) => ({ ...item, tool: tools.get(item.call.name) })));
-    return { messages: carryOut(state, new Map(decisions.map((item, index) => [proposals[index]?.call.id, item]))) };
+  return async function approve(state: MessagesState): Promise<{ messages?: Message[] }> {
+    const messages = await decide(openCalls(state.messages), tools, state);
+    return messages.length > 0 ? { messages } : {};
   };
 });
 
-async function propose(
-  call: ToolCall,
-  gates: Gates,
-  given: MessagesState,
-  runtime: NodeConfig<never>,
-): Promise<Proposal[]> {
+/** Asks about those calls that are gated, and carries out the decisions. */
+export function overseerOf(...interruptOn: readonly InterruptOn[]): Overseer {
+  const gates = gatesOf(...interruptOn);
+  return async (calls, tools, state) => {
+    const gated = calls.filter(({ name, invalid }) => gates.has(name) && tools.has(name) && !invalid);
+    if (gated.length === 0) return [];
+    const proposals = await effect({ kind: "approval", name: "propose" }, async () =>
+      (await Promise.all(gated.map((call) => propose(call, gates, state)))).flat(),
+    );
+    if (proposals.length === 0) return [];
+    const decisions = await askApproval(proposals.map((item) => ({ ...item, tool: tools.get(item.call.name) })));
+    return carryOut(state, new Map(decisions.map((item, index) => [proposals[index]?.call.id, item])));
+  };
+}
+
+async function propose(call: ToolCall, gates: Gates, given: MessagesState): Promise<Proposal[]> {
+  const runtime = currentTask()?.config as NodeConfig<never>;
   const state = { ...given };
   const rules = [];
   for (const rule of gates.get(call.name) ?? []) {

@@ -5,15 +5,15 @@ import {
   checkOptions,
   ejectable,
   InvalidOptionError,
+  isRecord,
   type RunnableGraph,
 } from "glassgraph/graph";
 import { collectMiddleware } from "../collect/collect.js";
-import { assembleAgent, recipeOf } from "../deep/assemble.js";
-import { withFragments } from "../deep/fragments.js";
+import { AdaptedGraph } from "../subagents/adapted.js";
 import { compileSubagent, sharingWith } from "../subagents/child.js";
-import type { Sharing } from "../subagents/sharing.js";
+import { asTheyAre, type Sharing } from "../subagents/sharing.js";
 import { type AnySubAgent, checkSubagents, rosterOf } from "../subagents/spec.js";
-import { AsyncTasks, asyncBasesField, asyncTasksField, noticeOf } from "./tasks.js";
+import { type AsyncChild, AsyncTasks, asyncBasesField, asyncTasksField, noticeOf } from "./tasks.js";
 import { asyncTaskTools } from "./tools.js";
 
 export interface AsyncSubAgentOptions {
@@ -45,7 +45,8 @@ export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fr
       [inboxMiddleware(), collectMiddleware()].filter((needed) => !fragments.some(({ name }) => name === needed.name)),
     wire(graph, loop) {
       const children = subagents.map((spec) => {
-        const child = withInbox(compileSubagent(spec, loop));
+        // The inbox is how `update_async_task` reaches it.
+        const child = compileSubagent(spec, loop, [inboxMiddleware()]);
         return { name: spec.name, graph: child, sharing: sharingWith(child, loop) };
       });
       graph.addNode("async_tasks", asyncTasksNode(children));
@@ -57,12 +58,7 @@ export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fr
 export const asyncTasksNode = ejectable(function asyncTasksNode(
   children: readonly { name: string; graph: RunnableGraph; sharing?: Sharing }[],
 ) {
-  const byName = new Map(
-    children.map(({ name, graph, sharing = {} }) => [
-      name,
-      { graph: graph as CompiledStateGraph, sharing, notice: noticeOf },
-    ]),
-  );
+  const byName = new Map(children.map(({ name, graph, sharing = {} }) => [name, hosted(graph, sharing)]));
   const tasks = new AsyncTasks(byName);
   const listed = children.map(({ name }) => ({ name, description: "" }));
   const tools = asyncTaskTools(listed, () => tasks);
@@ -70,8 +66,11 @@ export const asyncTasksNode = ejectable(function asyncTasksNode(
   return startsInBackground((state: MessagesState) => node.invoke(state), byName);
 });
 
-/** A prebuilt agent is given an inbox, so that `update_async_task` reaches it. */
-function withInbox(child: CompiledStateGraph): CompiledStateGraph {
-  const recipe = recipeOf(child);
-  return recipe ? assembleAgent({ ...recipe, fragments: withFragments(recipe.fragments, [inboxMiddleware()]) }) : child;
+/** A run's input is stored as plain data, so its shared fields are marked only as the run starts. */
+function hosted(child: RunnableGraph, sharing: Sharing): AsyncChild {
+  const graph = new AdaptedGraph(child as CompiledStateGraph, (input, config) => [
+    isRecord(input) ? asTheyAre(child, input, sharing) : input,
+    config,
+  ]);
+  return { graph, sharing, notice: noticeOf };
 }

@@ -1,12 +1,13 @@
 import { type Fragment, inCallOrder, lastTurn, type MessagesState, type ToolMessage, textOf } from "glassgraph/agent";
-import { Annotation, mergeEntries, Overwrite } from "glassgraph/graph";
-import { type Change, type FileChanges, FileMerge, type Files, mergeValue } from "./merge.js";
+import { Annotation, equal, mergeEntries, Overwrite } from "glassgraph/graph";
+import { type FileChanges, FileMerge, type Files } from "./merge.js";
+import { mergeValue, reduce, type ValueChange } from "./merge-value.js";
 
 /** What one subagent changed, waiting to be merged. */
 export interface Handover {
   files: FileChanges;
   /** Its changes to the fields of `stateSchema`. */
-  values: Readonly<Record<string, Change<unknown>>>;
+  values: Readonly<Record<string, ValueChange>>;
 }
 
 export interface CollectState extends MessagesState {
@@ -64,7 +65,11 @@ export async function collectResults(state: CollectState): Promise<Record<string
 
 function takeValues(state: CollectState, values: Map<string, unknown>, handover: Handover): string[] {
   return Object.entries(handover.values).flatMap(([key, change]) => {
-    const merged = mergeValue(values.has(key) ? values.get(key) : Reflect.get(state, key), change);
+    const current = values.has(key) ? values.get(key) : Reflect.get(state, key);
+    const merged =
+      change.update === undefined || equal(current, change.base)
+        ? mergeValue(current, change)
+        : { value: reduce(key, current, change.update) };
     if (merged) values.set(key, merged.value);
     return merged
       ? []

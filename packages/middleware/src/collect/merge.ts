@@ -1,5 +1,5 @@
 import type { FileData } from "glassgraph/backends";
-import { equal, isRecord } from "glassgraph/graph";
+import { equal } from "glassgraph/graph";
 import { mergeText } from "./merge-text.js";
 
 export type Files = Readonly<Record<string, FileData>>;
@@ -105,23 +105,4 @@ function foldersOf(path: string): string[] {
   const folders: string[] = [];
   for (let end = path.indexOf("/", 1); end > 0; end = path.indexOf("/", end + 1)) folders.push(path.slice(0, end));
   return folders;
-}
-
-/** A field of the state with a subagent's change merged in, or undefined for a conflict. Lists grow, and records merge by key. */
-export function mergeValue(current: unknown, { base, next }: Change<unknown>): { value: unknown } | undefined {
-  if (equal(base, next)) return { value: current };
-  if (equal(current, base)) return { value: next };
-  if (Array.isArray(current) && Array.isArray(next)) {
-    const was = Array.isArray(base) ? base : [];
-    if (equal(next.slice(0, was.length), was)) return { value: [...current, ...next.slice(was.length)] };
-  }
-  if (!isRecord(current) || !isRecord(next)) return equal(current, next) ? { value: current } : undefined;
-  const [ours, was, theirs] = [current, Object(base), next].map((record) => new Map(Object.entries(record)));
-  const entries: [string, unknown][] = [];
-  for (const key of Object.keys({ ...current, ...next })) {
-    const merged = mergeValue(ours?.get(key), { base: was?.get(key), next: theirs?.get(key) });
-    if (!merged) return undefined;
-    if (merged.value !== undefined) entries.push([key, merged.value]);
-  }
-  return { value: Object.fromEntries(entries) };
 }

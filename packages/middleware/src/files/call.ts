@@ -1,5 +1,5 @@
 import { type Content, type JsonSchema, resultOf, type ToolCall, type ToolRuntime } from "glassgraph/agent";
-import { type BackendSource, FileError, type FilePolicy, type Files, openFiles } from "glassgraph/backends";
+import { type BackendSource, FileError, FilePolicy, type Files, openFiles } from "glassgraph/backends";
 import { Command, effect } from "glassgraph/graph";
 import { askApproval, DECISION_TYPES, declined } from "../approval/ask.js";
 import type { FileToolSpec } from "./specs.js";
@@ -7,6 +7,15 @@ import type { FileToolSpec } from "./specs.js";
 export interface Setting {
   backend: BackendSource;
   policy?: FilePolicy;
+}
+
+/** The key in `configurable` of the `FilePolicy` of the agents above a graph. */
+export const POLICY_ABOVE = Symbol("the denials of the agents above this graph");
+
+/** A tool's own rules, with any that its run is held to. */
+export function policyFor({ policy }: Setting, { configurable }: ToolRuntime): FilePolicy | undefined {
+  const above: FilePolicy | undefined = Reflect.get(configurable, POLICY_ABOVE);
+  return above && policy ? new FilePolicy(above, policy) : (above ?? policy);
 }
 
 interface FileTool extends Setting {
@@ -21,7 +30,8 @@ interface Outcome {
 
 /** Runs one call of a file tool. If it meets an "ask" rule, which it does before it changes anything, it pauses. */
 export async function runFileCall(tool: FileTool, call: ToolCall, runtime: ToolRuntime) {
-  const { backend, policy, spec } = tool;
+  const { backend, spec } = tool;
+  const policy = policyFor(tool, runtime);
   const attempt = async (args: ToolCall["args"], approved = false): Promise<Outcome> => {
     const files = openFiles(backend, runtime, { policy, approved });
     return { content: await spec.run(files, args as never), changes: files.changes };

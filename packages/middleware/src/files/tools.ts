@@ -9,7 +9,7 @@ import {
 } from "glassgraph/backends";
 import { checkOptions, ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
 import { COMMAND_SCHEMA, executeOrAsk } from "../workspace/approve-command.js";
-import { runFileCall, type Setting } from "./call.js";
+import { policyFor, runFileCall, type Setting } from "./call.js";
 import { FILE_TOOLS, type FileToolSpec } from "./specs.js";
 
 export type FileToolName = keyof typeof FILE_TOOLS | "execute";
@@ -81,12 +81,12 @@ function fileTool(name: string, spec: FileToolSpec, setting: Setting, descriptio
   );
 }
 
-function executeTool({ backend, policy }: Setting, description?: string): Tool {
+function executeTool(setting: Setting, description?: string): Tool {
   return tool(
     async ({ command }: { command: string }, runtime) => {
-      const shell = openFiles(backend, runtime).backend;
+      const shell = openFiles(setting.backend, runtime).backend;
       if (!shell.execute) throw new InvalidOptionError("This backend has no shell.");
-      policy?.checkAgainst(shell);
+      policyFor(setting, runtime)?.checkAgainst(shell);
       const outcome = await executeOrAsk(shell.execute.bind(shell), command, runtime);
       if (outcome instanceof ToolMessage) return outcome;
       const { output, exitCode, truncated } = outcome;

@@ -1,14 +1,15 @@
 import { type Fragment, type Loop, resolveModel, structuredOutput } from "glassgraph/agent";
-import { type CompiledStateGraph, InvalidOptionError } from "glassgraph/graph";
+import { CompiledStateGraph, InvalidOptionError, specOf } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
 import { createSkillsMiddleware } from "../context/index.js";
-import { assembleAgent, recipeOf } from "../deep/assemble.js";
+import { assembleAgent, type Recipe, recipeOf } from "../deep/assemble.js";
 import { optionsOf, refuseOverlap, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
 import { policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";
+import { heldTo, type Rules } from "./held.js";
 import { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 import type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 
@@ -23,25 +24,36 @@ const BRIEFING: Fragment = {
 Another agent has handed you one task. It sees only your last message, so put everything it needs there: what you found, the paths of files you changed, and anything you could not do. You cannot ask it questions.`,
 };
 
-/** The graph that runs a subagent of `parent`. Whatever it says itself, the parent's approvals, denials and budget hold in it. */
-export function compileSubagent(spec: AnySubAgent, parent: Loop): CompiledStateGraph {
+/**
+ * The graph that runs a subagent of `parent`. Whatever it says itself, the parent's approvals and denials hold in it.
+ * A prebuilt agent is assembled under them and the parent's budget, with the fragments in `more`.
+ */
+export function compileSubagent(spec: AnySubAgent, parent: Loop, more: readonly Fragment[] = []): CompiledStateGraph {
   const given = { ...parent, ...beforeProfile(parent) };
-  return "runnable" in spec ? adopt(spec, given) : declare(spec, given);
+  const rules = rulesOf(given.fragments);
+  const child = "runnable" in spec ? adopt(spec) : declare(spec, given);
+  if (child instanceof CompiledStateGraph) return hold(child, rules);
+  const fragments = withFragments(restrict(child.fragments, given.fragments), more);
+  // Its node `approve` asks already, but it may have file tools besides those of its fragment `files`.
+  return hold(assembleAgent({ ...child, fragments }), { ...rules, interruptOn: [] });
 }
 
-function declare(spec: SubAgent, parent: Loop): CompiledStateGraph {
+function hold(child: CompiledStateGraph, { permissions, interruptOn }: Rules): CompiledStateGraph {
+  return permissions.length + interruptOn.length > 0 ? heldTo(child, permissions, ...interruptOn) : child;
+}
+
+function declare(spec: SubAgent, parent: Loop): Recipe {
   const general = spec.name === GENERAL_PURPOSE;
   const inherits = general ? [...INHERITED, "skills", "memory"] : INHERITED;
   const inherited = [usageMiddleware(), ...parent.fragments.filter(({ name }) => inherits.includes(name)), BRIEFING];
   const listed = withFragments(inherited, spec.middleware);
-  const own = withFragments(listed, fragmentsFor(spec, listed));
-  return assembleAgent({
+  return {
     name: spec.name,
     model: spec.model === undefined ? parent.model : resolveModel(spec.model),
     tools: spec.tools ?? parent.tools,
     systemPrompt: spec.systemPrompt ?? (general ? parent.systemPrompt : undefined),
-    fragments: restrict(own, parent.fragments),
-  });
+    fragments: withFragments(listed, fragmentsFor(spec, listed)),
+  };
 }
 
 /** The fragments that a subagent's own options stand for. */
@@ -64,55 +76,54 @@ function fragmentsFor(spec: SubAgent, listed: readonly Fragment[]): Fragment[] {
   ];
 }
 
-/** A prebuilt agent is assembled again under its parent's rules. Any other graph is run as it is. */
-function adopt({ name, runnable }: CompiledSubAgent, parent: Loop): CompiledStateGraph {
+/** What a prebuilt agent was made from. Any other graph is run as it is. */
+function adopt({ name, runnable }: CompiledSubAgent): Recipe | CompiledStateGraph {
   const recipe = recipeOf(runnable);
-  if (!recipe) return (runnable as CompiledStateGraph).with({ name });
-  return assembleAgent({
-    ...recipe,
-    ...runnable.options,
-    name,
-    fragments: restrict(recipe.fragments, parent.fragments),
-  });
+  return recipe ? { ...recipe, ...runnable.options, name } : (runnable as CompiledStateGraph).with({ name });
+}
+
+/** The approvals and denials that hold in an agent, its parents' first. */
+function rulesOf(fragments: readonly Fragment[]): Rules {
+  const approvals = optionsOf<ApprovalOptions>(fragments, "approve");
+  const { inheritedPermissions = [], permissions } = optionsOf<FilesystemMiddlewareOptions>(fragments, "files") ?? {};
+  return {
+    interruptOn: approvals ? [...(approvals.inherited ?? []), approvals.interruptOn] : [],
+    permissions: permissions ? [...inheritedPermissions, permissions] : inheritedPermissions,
+  };
 }
 
 /** `own` with the parent's approvals, denials and budget laid over it. */
 function restrict(own: readonly Fragment[], parent: readonly Fragment[]): Fragment[] {
   const imposed = parent.filter(({ name }) => name === "budget");
-  const approvals = optionsOf<ApprovalOptions>(parent, "approve");
-  if (approvals) {
+  const rules = rulesOf(parent);
+  if (rules.interruptOn.length > 0) {
     const { interruptOn = {}, inherited = [] } = optionsOf<ApprovalOptions>(own, "approve") ?? {};
-    const all = [...(approvals.inherited ?? []), approvals.interruptOn, ...inherited];
-    imposed.push(humanInTheLoopMiddleware({ interruptOn, inherited: all }));
+    imposed.push(humanInTheLoopMiddleware({ interruptOn, inherited: [...rules.interruptOn, ...inherited] }));
   }
   const [files, above] = [own, parent].map((fragments) => optionsOf<FilesystemMiddlewareOptions>(fragments, "files"));
-  if (files && files !== above && permissionsOf(above).length > 0) imposed.push(narrowed(files, permissionsOf(above)));
+  if (files && files !== above && rules.permissions.length > 0) imposed.push(narrowed(files, rules.permissions));
   return withFragments(own, imposed);
 }
 
-type PermissionLists = NonNullable<FilesystemMiddlewareOptions["inheritedPermissions"]>;
-
-function narrowed(files: FilesystemMiddlewareOptions, more: PermissionLists): Fragment {
+function narrowed(files: FilesystemMiddlewareOptions, more: Rules["permissions"]): Fragment {
   return createFilesystemMiddleware({
     ...files,
     inheritedPermissions: [...(files.inheritedPermissions ?? []), ...more],
   });
 }
 
-function permissionsOf({ inheritedPermissions = [], permissions }: FilesystemMiddlewareOptions = {}): PermissionLists {
-  return permissions ? [...inheritedPermissions, permissions] : inheritedPermissions;
-}
-
 /** What of its parent's state `child` works on. */
 export function sharingWith(child: CompiledStateGraph, { fragments }: Loop): Sharing {
-  const fields = Object.keys(fragments.find(({ name }) => name === "state")?.state ?? {});
+  const fields = specOf({ spec: fragments.find(({ name }) => name === "state")?.state ?? {} });
+  const reduced = Object.keys(fields).filter((key) => fields[key]?.reducer);
+  const shared = { fields: Object.keys(fields), ...(reduced.length > 0 && { reduced }) };
   const recipe = recipeOf(child);
   const above = optionsOf<FilesystemMiddlewareOptions>(fragments, "files");
   const files = recipe ? optionsOf<FilesystemMiddlewareOptions>(recipe.fragments, "files") : above;
   const policy = files && policyOf(files);
-  if (!policy || (recipe && files === above)) return { fields };
+  if (!policy || (recipe && files === above)) return shared;
   // The parent's own context may quote what a child with more rules is denied.
-  if (recipe) return { fields, allows: hidesContextFiles };
-  // Any other graph has no tools of ours to enforce the rules.
-  return { fields, allows: permittedBy(permissionsOf(files)) };
+  if (recipe) return { ...shared, allows: hidesContextFiles };
+  // The nodes of any other graph may use the state's files without a tool.
+  return { ...shared, allows: permittedBy(rulesOf(fragments).permissions) };
 }

@@ -1,5 +1,6 @@
 export { compileSubagent, sharingWith } from "./child.js";
 export { delegate } from "./delegate.js";
+export { heldTo } from "./held.js";
 export { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 export type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 export { createSubAgentMiddleware, type SubAgentMiddlewareOptions } from "./subagents.js";

@@ -7,14 +7,17 @@ import {
   HISTORY_FOLDER,
   inStateFolder,
 } from "glassgraph/backends";
-import { ejectable, equal, mergeEntries, type RunnableGraph } from "glassgraph/graph";
+import { ejectable, equal, mergeEntries, Overwrite, type RunnableGraph } from "glassgraph/graph";
 import type { Handover } from "../collect/collect.js";
 import { changedFiles, type Files } from "../collect/merge.js";
+import { writeBehind } from "../collect/merge-value.js";
 
 /** What of the parent's state a subagent works on. */
 export interface Sharing {
   /** The fields that it is given and may change, besides `files`. */
   fields?: readonly string[];
+  /** Those of `fields` that have a reducer in the parent, which its changes then go through. */
+  reduced?: readonly string[];
   /** Which of the state's files it is given, and which it may change. Default: all. */
   allows?(operation: FileOperation, path: string): boolean;
 }
@@ -42,6 +45,12 @@ export function sharedWith({ topology }: RunnableGraph, state: State, { fields =
   return { ...given, files: mergeEntries(given.files, Object.fromEntries(hidden.map((path) => [path, null]))) };
 }
 
+/** `input` with its shared fields marked, so that the subagent's reducers do not add them to their defaults. */
+export function asTheyAre({ topology }: RunnableGraph, input: State, { fields = [] }: Sharing): State {
+  const marked = fields.filter((key) => input[key] !== undefined && topology.fields.get(key)?.reducer);
+  return { ...input, ...Object.fromEntries(marked.map((key) => [key, new Overwrite(input[key])])) };
+}
+
 /** What an agent has summarized is part of its transcript, which neither side sees of the other. */
 const isHistory = (path: string) => path.startsWith(`${HISTORY_FOLDER}/`);
 
@@ -50,7 +59,7 @@ export function handoverOf(
   child: RunnableGraph,
   given: State,
   left: State,
-  { fields = [], allows }: Sharing,
+  { fields = [], reduced = [], allows }: Sharing,
 ): { handover?: Handover; refused: string[] } {
   const changes = Object.entries(
     given.files ? changedFiles(given.files, filesLeft(child, given.files, left.files)) : {},
@@ -59,7 +68,10 @@ export function handoverOf(
   const files = changes.filter(([path]) => !isHistory(path) && allows?.("write", path) !== false);
   const values = fields
     .filter((key) => Object.hasOwn(left, key) && !equal(given[key], left[key]))
-    .map((key) => [key, { base: given[key], next: left[key] }]);
+    .map((key) => {
+      const change = { base: given[key], next: left[key] };
+      return [key, reduced.includes(key) ? { ...change, update: writeBehind(key, change) } : change];
+    });
   if (files.length + values.length === 0) return { refused };
   return { refused, handover: { files: Object.fromEntries(files), values: Object.fromEntries(values) } };
 }

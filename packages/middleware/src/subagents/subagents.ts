@@ -1,9 +1,8 @@
-import { type ChatModel, type Fragment, resolveModel, type Toolkit } from "glassgraph/agent";
-import { checkOptions } from "glassgraph/graph";
+import { type ChatModel, type Fragment, loopOf, resolveModel, type Toolkit } from "glassgraph/agent";
+import { checkOptions, type RunnableGraph } from "glassgraph/graph";
 import { createAsyncSubAgentMiddleware } from "../background/fragment.js";
 import { collectMiddleware, handoversField } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
-import { recipeOf } from "../deep/assemble.js";
 import { withFragments } from "../deep/fragments.js";
 import { policyOf } from "../files/tools.js";
 import { toolsOf } from "../profiles/apply.js";
@@ -94,12 +93,14 @@ export function nodeName(name: string): string {
 }
 
 function ownTools(spec: AnySubAgent): Toolkit {
-  const parts = "runnable" in spec ? recipeOf(spec.runnable) : { tools: spec.tools, fragments: spec.middleware ?? [] };
+  const parts = "runnable" in spec ? loopIn(spec.runnable) : { tools: spec.tools, fragments: spec.middleware ?? [] };
   return parts ? toolsOf(parts) : [];
 }
 
+const loopIn = (runnable: RunnableGraph) => loopOf(Reflect.get(runnable, "builder"));
+
 function pauses(spec: AnySubAgent): boolean {
-  if ("runnable" in spec) return recipeOf(spec.runnable)?.fragments.some((fragment) => fragment.pauses) ?? false;
+  if ("runnable" in spec) return loopIn(spec.runnable)?.fragments.some((fragment) => fragment.pauses) ?? false;
   const { interruptOn = {}, permissions = [], middleware = [] } = spec;
   const asks = Object.values(interruptOn).some(Boolean) || policyOf({ permissions })?.has("ask");
   return asks || middleware.some((fragment) => fragment.pauses);

@@ -138,7 +138,8 @@ Your messages come from the team's lead, who sees only your last reply to each. 
   const runnable = recipe
     ? assembleAgent({ ...recipe, fragments: withFragments(recipe.fragments, [briefing]) })
     : graph;
-  return compileSubagent({ name: member.name, description: member.role, runnable }, lead).with({ checkpointer: true });
+  const remembering = (runnable as CompiledStateGraph).with({ checkpointer: true });
+  return compileSubagent({ name: member.name, description: member.role, runnable: remembering }, lead);
 }
 
 type Delegation = Tool<{ message: string }>["run"];
