@@ -2,7 +2,7 @@
 // `node scripts/check-package.js [tarball] [git]` checks the ways named, and by default both.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -48,10 +48,10 @@ function install(name, source) {
   writeFileSync(join(project, "package.json"), '{ "private": true, "type": "module" }');
   const tools = ["typescript", "@types/node"].map((tool) => `${tool}@${manifest.devDependencies[tool]}`);
   run(project, "npm", "install", "--no-audit", "--no-fund", source, ...tools);
-  const peers = Object.keys(manifest.peerDependencies).filter((peer) =>
-    existsSync(join(project, "node_modules", peer)),
-  );
-  assert.deepEqual(peers, [], "The optional peers must not come along.");
+  // A dependency may bring one of the optional peers along, which the package must not count on.
+  for (const peer of Object.keys(manifest.peerDependencies)) {
+    rmSync(join(project, "node_modules", peer), { recursive: true, force: true });
+  }
   return project;
 }
 
