@@ -12,6 +12,7 @@ import {
   END,
   FilesystemBackend,
   filesField,
+  forkRun,
   hasLargeResult,
   MemorySaver,
   MessagesAnnotation,
@@ -221,6 +222,7 @@ describe("summarizing", () => {
     [{ trigger: 0.8 }, /type: "fraction"/],
     [{ trigger: { type: "fraction", value: 85 } }, /no fraction above 1/],
     [{ keep: { type: "fraction", value: 0.9 } }, /less than trigger/],
+    [{ backend: new FilesystemBackend() }, /takes no backend/],
     [{ summary_prompt: "" }, /Did you mean "summaryPrompt"/],
   ])("%j is refused", (options, cause) => {
     expect(() => createSummarizationMiddleware(options)).toThrow(cause);
@@ -338,4 +340,57 @@ test("a subagent makes room by its own model's window, and leaves its parent's v
   expect([child.refused, child.summaries.length > 0]).toEqual([0, true]);
   expect(parent.requests[1].messages.map(({ content }) => content)).toEqual(["Go", "", "Done."]);
   expect(usage.output_tokens).toBe(2 + 21 + child.summaries.length);
+});
+
+describe("after a message is replaced", () => {
+  test("the model sees the new result and not the old one's preview", async () => {
+    const { model, requests } = provider(fetchTimes(1, 200_000), { limit: 1e6 });
+    const agent = agentOf(model, [createOffloadMiddleware()], { checkpointer: new MemorySaver() });
+    const { messages } = await agent.invoke({ messages: "Go" }, thread());
+    const [, beforeReply] = await collect(agent.getStateHistory(thread()));
+    const { config } = await forkRun(agent, beforeReply.config, {
+      toolResults: { [messages[2].tool_call_id]: "short" },
+    });
+    await agent.invoke(null, config);
+    expect(requests.at(-1).messages[2].content).toBe("short");
+  });
+
+  test("the summary and its files are made again, and otherwise they outlast a restart", async () => {
+    const file = join(tempDir(), "db");
+    const summary = ({ messages }) => /colour is \w+/.exec(messages[0].content)[0];
+    const log = provider(fetchTimes(12, 4000), { limit: 6000, summary });
+    async function reopened(use) {
+      const checkpointer = SqliteSaver.fromConnString(file);
+      const agent = agentOf(log.model, [createSummarizationMiddleware()], { checkpointer });
+      return use(agent).finally(() => checkpointer.close());
+    }
+    const say = (messages) => reopened((agent) => agent.invoke({ messages }, thread()));
+    const [first] = (await say("The colour is red.")).messages;
+    const written = log.summaries.length;
+    await say("And?");
+    expect([log.requests.at(-1).messages[0].content, log.summaries.length]).toEqual([
+      expect.stringContaining("is red"),
+      written,
+    ]);
+
+    await reopened((agent) =>
+      agent.updateState(thread(), { messages: [{ ...first, content: "The colour is blue." }] }),
+    );
+    const { files } = await say("And now?");
+    expect(log.requests.at(-1).messages[0].content).toMatch(/summarized.*is blue/s);
+    expect(JSON.stringify(files)).not.toContain("is red");
+    expect((await reopened((agent) => agent.replay(thread()))).divergence).toBeUndefined();
+  });
+});
+
+test("a large result that finished before an abort is offloaded too", async () => {
+  const stop = new AbortController();
+  const hang = tool(() => new Promise(() => setTimeout(() => stop.abort(), 20)), { name: "hang" });
+  const { model, requests } = provider((_, turn) => (turn > 1 ? "Done." : calls(fetching("r", 200_000), ["hang"])), {
+    limit: 1e6,
+  });
+  const agent = createDeepAgent({ model, tools: [fetchText, hang], checkpointer: new MemorySaver() });
+  await expect(agent.invoke({ messages: "Go" }, { ...thread(), signal: stop.signal })).rejects.toThrow();
+  await agent.invoke({ messages: "Well?" }, thread());
+  expect(requests.at(-1).messages[2].content).toMatch(/^\[Shortened from 200000/);
 });

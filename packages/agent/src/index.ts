@@ -6,7 +6,7 @@ export { buildLoop, type LoopOptions, loopOf, withNeeded } from "./loop/loop.js"
 export { needsRepair, repairCalls } from "./loop/repair.js";
 export { afterAgent, afterResults, callsFor, type DispatchTable, dispatchBy } from "./loop/routers.js";
 export { addUsage, usageField } from "./loop/usage.js";
-export { sectionsField, shownAs, type View, viewField, viewOf } from "./loop/view.js";
+export { fingerprintOf, sectionsField, shownAs, summarizedUpTo, type View, viewField, viewOf } from "./loop/view.js";
 export {
   AIMessage,
   type Content,

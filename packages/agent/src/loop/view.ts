@@ -4,10 +4,10 @@ import { indexOf } from "../messages/reducer.js";
 
 /** How what the model is shown differs from the transcript, which stays whole. */
 export interface View {
-  /** Stands for every message before the one with the id `keepFrom`. */
-  summary?: { message: Message; keepFrom: string };
-  /** Shorter stand-ins for single messages, by id. */
-  standIns?: Readonly<Record<string, Message>>;
+  /** Stands for every message before the one with the id `keepFrom`, as long as those have the fingerprint `of`. */
+  summary?: { message: Message; keepFrom: string; of: number };
+  /** Shorter stand-ins for single messages, by id. Each holds as long as its message has the fingerprint `of`. */
+  standIns?: Readonly<Record<string, { message: Message; of: number }>>;
   /** The provider refused the last request as too long. */
   overflowed?: boolean;
   /** The id of the last reply before room was made. Its token count is of a longer view than this. */
@@ -30,27 +30,54 @@ export const sectionsField = Annotation<Record<string, string>, Record<string, s
   reducer: mergeEntries,
 });
 
+type Viewed = { messages: readonly Message[]; view?: View };
+
 /** Each thread's latest view. The next one is appended to it, so that no step goes through all that is shown. */
-const latest = new WeakMap<object, { view: View; start: number; end: number; shown: readonly Message[] }>();
+const latest = new WeakMap<object, { view: View; end: number; shown: readonly Message[] }>();
 
 /** The messages as the model is shown them. */
-export function viewOf({ messages, view }: { messages: readonly Message[]; view?: View }): readonly Message[] {
+export function viewOf(state: Viewed): readonly Message[] {
+  const { messages, view } = state;
   if (!view?.summary && !view?.standIns) return messages;
-  const { places, system } = indexOf(messages);
-  const place = view.summary && places.get(view.summary.keepFrom);
-  const start = place !== undefined && place < messages.length ? place : 0;
   let last = latest.get(lineageOf(messages));
-  if (last?.view !== view || last.start !== start || last.end > messages.length) {
-    const before = system.filter((index) => index < start).flatMap((index) => messages[index] ?? []);
-    last = { view, start, end: start, shown: view.summary && start > 0 ? [...before, view.summary.message] : before };
+  if (last?.view !== view || last.end > messages.length) {
+    const end = summarizedUpTo(state);
+    const before = indexOf(messages).system.flatMap((index) => (index < end && messages[index]) || []);
+    last = { view, end, shown: view.summary && end > 0 ? [...before, view.summary.message] : before };
   }
   const added = messages.slice(last.end).map((message) => shownAs(message, view));
   const shown = added.length > 0 ? appendItems(last.shown, added) : last.shown;
-  latest.set(lineageOf(messages), { view, start, end: messages.length, shown });
+  latest.set(lineageOf(messages), { view, end: messages.length, shown });
   return shown;
+}
+
+/** How many messages the summary stands for. None, once any of them has been replaced or removed. */
+export function summarizedUpTo({ messages, view: { summary } = {} }: Viewed): number {
+  const place = (summary && indexOf(messages).places.get(summary.keepFrom)) ?? Infinity;
+  return place < messages.length && fingerprintOf(messages.slice(0, place)) === summary?.of ? place : 0;
 }
 
 /** A message's stand-in, or else itself. */
 export function shownAs(message: Message, { standIns = {} }: View = {}): Message {
-  return (Object.hasOwn(standIns, message.id) && standIns[message.id]) || message;
+  const standIn = Object.hasOwn(standIns, message.id) ? standIns[message.id] : undefined;
+  return standIn && standIn.of === fingerprintOf([message]) ? standIn.message : message;
+}
+
+const checksums = new WeakMap<Message, number>();
+
+/** A number that changes with what these messages say. System messages do not count, since they are always shown. */
+export function fingerprintOf(messages: readonly Message[]): number {
+  let fingerprint = 0;
+  for (const message of messages) {
+    if (message.role === "system") continue;
+    fingerprint = (Math.imul(fingerprint, 31) + (checksums.get(message) ?? checksumOf(message))) | 0;
+  }
+  return fingerprint;
+}
+
+function checksumOf(message: Message): number {
+  const calls = message.role === "assistant" ? message.tool_calls.map(({ name, args }) => [name, args]) : [];
+  const checksum = process.getBuiltinModule("node:zlib").crc32(JSON.stringify([message.content, calls]));
+  if (Object.isFrozen(message)) checksums.set(message, checksum);
+  return checksum;
 }

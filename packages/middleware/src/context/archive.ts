@@ -1,5 +1,6 @@
-import { type ContentBlock, type Message, textOf } from "glassgraph/agent";
+import { type ContentBlock, fingerprintOf, type Message, textOf, type View } from "glassgraph/agent";
 import { type FileInput, HISTORY_FOLDER, LARGE_RESULTS_FOLDER } from "glassgraph/backends";
+import { InvalidOptionError } from "glassgraph/graph";
 import { BYTES_PER_TOKEN, estimateTokens } from "./tokens.js";
 
 /** What the note in a stand-in costs, and so the least that a message can be shortened to. */
@@ -11,7 +12,7 @@ export const NOTE_TOKENS = 100;
  */
 export class Archive {
   readonly files: Record<string, FileInput> = {};
-  readonly standIns: Record<string, Message> = {};
+  readonly standIns: Record<string, StandIn> = {};
 
   /** Saves a message whole, and gives it a stand-in of about `tokens`, with its images and files if they fit. */
   shorten(message: Message, tokens: number): void {
@@ -26,16 +27,8 @@ export class Archive {
     const note = `[Shortened from ${text.length} characters. The whole text is in ${path} . ${advice}]`;
     const content = `${note}\n\n${excerpt(text, tokens - NOTE_TOKENS - (keepsMedia ? estimateTokens(media) : 0))}`;
     this.files[path] = text;
-    if (message.role === "assistant") {
-      // The provider's own copy of the reply would bring the long arguments back.
-      const { provider: _, ...rest } = message;
-      const tool_calls = message.tool_calls.map((call) => ({ ...call, args: {} }));
-      this.standIns[message.id] = { ...rest, content, tool_calls };
-    } else if (message.role !== "system" && keepsMedia) {
-      this.standIns[message.id] = { ...message, content: [{ type: "text", text: content }, ...media] };
-    } else {
-      this.standIns[message.id] = { ...message, content };
-    }
+    const standIn = withContent(message, content, keepsMedia ? media : []);
+    this.standIns[message.id] = { message: standIn, of: fingerprintOf([message]) };
   }
 
   /** A message as a transcript shows it. Its images and files are saved, and named in the text. */
@@ -64,6 +57,25 @@ export class Archive {
   }
 }
 
+function withContent(message: Message, content: string, media: readonly Media[]): Message {
+  if (message.role === "assistant") {
+    // The provider's own copy of the reply would bring the long arguments back.
+    const { provider: _, ...rest } = message;
+    return { ...rest, content, tool_calls: message.tool_calls.map((call) => ({ ...call, args: {} })) };
+  }
+  if (message.role === "system" || media.length === 0) return { ...message, content };
+  return { ...message, content: [{ type: "text", text: content }, ...media] };
+}
+
+/** For those who expect to choose where an archive goes. */
+export function refuseBackend(owner: string, options: object): void {
+  if (!Object.hasOwn(Object(options), "backend")) return;
+  throw new InvalidOptionError(
+    `${owner} takes no backend: its files stay in the thread's state, where the file tools find them on any backend. Leave it out.`,
+  );
+}
+
+type StandIn = NonNullable<View["standIns"]>[string];
 type Media = Exclude<ContentBlock, { type: "text" }>;
 
 export function mediaOf({ content }: Message): Media[] {

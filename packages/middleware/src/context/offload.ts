@@ -1,15 +1,21 @@
-import { type AgentState, type Fragment, lastTurn, type ToolMessage, textOf, viewField } from "glassgraph/agent";
-import { type BackendSource, filesField } from "glassgraph/backends";
-import { checkCount, checkOptions, ejectable } from "glassgraph/graph";
-import { Archive, mediaOf } from "./archive.js";
+import {
+  type AgentState,
+  type Fragment,
+  lastTurn,
+  shownAs,
+  type ToolMessage,
+  textOf,
+  viewField,
+} from "glassgraph/agent";
+import { filesField } from "glassgraph/backends";
+import { checkCount, checkOptions, ejectable, START } from "glassgraph/graph";
+import { Archive, mediaOf, refuseBackend } from "./archive.js";
 import { readerUnlessPresent } from "./reader.js";
 import { estimateTokens } from "./tokens.js";
 
 export interface OffloadOptions {
   /** The longest result that the model sees whole. Default 20,000, or a quarter of its window if that is less. */
   maxTokens?: number;
-  /** Any backend: results are kept in the state all the same, where the file tools find them. */
-  backend?: BackendSource;
 }
 
 const MAX_TOKENS = 20_000;
@@ -17,7 +23,8 @@ const PREVIEW_TOKENS = 700;
 
 /** Shows the model a preview of each very large result, and saves the whole as a file, through the node `offload`. */
 export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment {
-  checkOptions("createOffloadMiddleware", options, ["maxTokens", "backend"]);
+  refuseBackend("createOffloadMiddleware", options);
+  checkOptions("createOffloadMiddleware", options, ["maxTokens"]);
   checkCount("maxTokens", options.maxTokens);
   return {
     name: "offload",
@@ -28,7 +35,10 @@ export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment 
     wire(graph, { model }) {
       const maxTokens = options.maxTokens ?? Math.min(MAX_TOKENS, (model.contextWindow ?? Infinity) / 4);
       graph.addNode("offload", offloadNode(maxTokens));
-      graph.insertBefore("join", "offload", { when: hasLargeResult(maxTokens) });
+      const when = hasLargeResult(maxTokens);
+      graph.insertBefore("join", "offload", { when });
+      // Results from `repair` or from an input do not pass `join`.
+      graph.insertAfter(START, "offload", { when });
     },
   };
 }
@@ -54,7 +64,9 @@ export const offloadNode = ejectable(function offloadNode(maxTokens: number = MA
 /** A page from `read_file` is bounded already, and offloading it would leave no way to read anything back. */
 function largeResults({ messages, view }: AgentState, maxTokens: number): ToolMessage[] {
   return (lastTurn(messages)?.results ?? []).filter(
-    ({ id, name, content }) =>
-      name !== "read_file" && estimateTokens(textOf(content)) > maxTokens && !Object.hasOwn(view?.standIns ?? {}, id),
+    (result) =>
+      result.name !== "read_file" &&
+      estimateTokens(textOf(result.content)) > maxTokens &&
+      shownAs(result, view) === result,
   );
 }

@@ -2,6 +2,7 @@ import {
   type AgentState,
   type ChatModel,
   type Fragment,
+  fingerprintOf,
   HumanMessage,
   isTool,
   type Loop,
@@ -9,12 +10,13 @@ import {
   type Message,
   resolveModel,
   shownAs,
+  summarizedUpTo,
   type View,
   viewField,
 } from "glassgraph/agent";
-import { type BackendSource, type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
+import { type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
 import { checkOptions, ejectable, GlassgraphError, isSchema } from "glassgraph/graph";
-import { Archive, fileName } from "../archive.js";
+import { Archive, fileName, refuseBackend } from "../archive.js";
 import { readerUnlessPresent } from "../reader.js";
 import { estimateTokens, sum } from "../tokens.js";
 import { type ContextLimits, checkLimits, contextIsFull } from "./limits.js";
@@ -26,8 +28,6 @@ export interface SummarizationOptions extends Omit<ContextLimits, "promptTokens"
   model?: ChatModel | string;
   /** Replaces the instructions that it is given. */
   summaryPrompt?: string;
-  /** Any backend: the history is kept in the state all the same, where the file tools find it. */
-  backend?: BackendSource;
 }
 
 /** The provider refuses the request as too long, and nothing is left to summarize or shorten. */
@@ -37,7 +37,8 @@ export class ContextTooSmallError extends GlassgraphError {
 
 /** Shows the model a summary in place of the older messages once its context is full, through the node `summarize`. */
 export function createSummarizationMiddleware(options: SummarizationOptions = {}): Fragment {
-  const known = ["model", "trigger", "keep", "contextWindow", "summaryPrompt", "backend"];
+  const known = ["model", "trigger", "keep", "contextWindow", "summaryPrompt"];
+  refuseBackend("createSummarizationMiddleware", options);
   checkOptions("createSummarizationMiddleware", options, known);
   checkLimits(options);
   return {
@@ -61,7 +62,7 @@ export function createSummarizationMiddleware(options: SummarizationOptions = {}
 /** How much of its window a request for a summary and its reply may fill: enough for one request to do, as a rule. */
 const WRITER_ROOM = 0.95;
 
-type SummaryUpdate = { view: View; files: Record<string, FileInput> };
+type SummaryUpdate = { view: View; files: Record<string, FileInput | null> };
 
 /** The node that makes room. It writes `view`, `files` and `usage`, and leaves `messages` as they are. */
 export const summarizeNode = ejectable(function summarizeNode(
@@ -87,10 +88,18 @@ export const summarizeNode = ejectable(function summarizeNode(
     const sizes = { window: Math.min(plan.window, room), longest: Math.min(plan.longestSummary, room / 4) };
     const { text, usage } = await writeSummary(parts, { model, prompt, ...sizes });
     const content = `[The conversation so far has been summarized to make room. Its latest part is in ${path} and any earlier parts are beside it: use grep or read_file when you need a detail.]\n\n${text}`;
-    view.summary = { message: new HumanMessage({ id: `summary_${keepFrom}`, content }), keepFrom };
-    return { view, files, ...(state.usage && { usage }) };
+    const message = new HumanMessage({ id: `summary_${keepFrom}`, content });
+    view.summary = { message, keepFrom, of: fingerprintOf(state.messages.slice(0, plan.cut)) };
+    return { view, files: { ...outdatedTranscripts(state), ...files }, ...(state.usage && { usage }) };
   };
 });
+
+/** Deletes the files of summaries whose messages have changed since, as the new one starts from the first message. */
+function outdatedTranscripts(state: AgentState & { files?: object }): Record<string, null> {
+  if (!state.view?.summary || summarizedUpTo(state) > 0) return {};
+  const paths = Object.keys(state.files ?? {}).filter((path) => path.startsWith(`${HISTORY_FOLDER}/`));
+  return Object.fromEntries(paths.filter((path) => /\/\d{6,}-[^/]*\.md$/.test(path)).map((path) => [path, null]));
+}
 
 /** A refused request that has become no shorter would only be refused again. */
 function checkGain(shortened: readonly Message[], before: View, after: View): void {

@@ -1,4 +1,4 @@
-import { type AgentState, type Message, shownAs } from "glassgraph/agent";
+import { type AgentState, type Message, shownAs, summarizedUpTo } from "glassgraph/agent";
 import { NOTE_TOKENS } from "../archive.js";
 import { estimateTokens, sum } from "../tokens.js";
 import { boundOf, type ContextLimits, type ContextSize, FULL, KEEP, measure } from "./limits.js";
@@ -29,12 +29,7 @@ export function planSummary(state: AgentState, limits: ContextLimits): Plan {
   const shown = (message: Message) => shownAs(message, view);
   const tokensOf = (message: Message) => estimateTokens(shown(message)) * density;
 
-  const start = view.summary
-    ? Math.max(
-        0,
-        messages.findLastIndex(({ id }) => id === view.summary?.keepFrom),
-      )
-    : 0;
+  const start = summarizedUpTo(state);
   const cut = findCut(messages, start, keptAmounts(limits, window, fixed + tokens, view.overflowed), tokensOf);
   const isSpoken = ({ role }: Message) => role !== "system";
   const older = messages.slice(start, cut).filter(isSpoken).map(shown);
