@@ -63,7 +63,8 @@ export interface AgentSchema<State = Record<string, unknown>> {
   readonly Update: Known["Update"] & Record<string, unknown>;
 }
 
-export type AgentBuilder<State = Record<string, unknown>> = StateGraph<AgentSchema<State>>;
+/** Which nodes it has depends on its fragments, so any name passes the type check and `compile` checks them. */
+export type AgentBuilder<State = Record<string, unknown>> = StateGraph<AgentSchema<State>, string>;
 
 export function checkFragment(fragment: Fragment): void {
   const hook = Object.keys(Object(fragment)).find((key) => /^(wrap|before|after)[A-Z]/.test(key));
