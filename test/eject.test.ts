@@ -9,6 +9,7 @@ import { collect, thread } from "./support";
 
 const AGENTS = join(ROOT, "test/programs/ejected-agents.js");
 const STRICT = ["--strict", "--noUnusedLocals", "--noUnusedParameters", "--verbatimModuleSyntax", "--skipLibCheck"];
+const APPROVE = new Command({ resume: { decisions: [{ type: "approve" }] } });
 const FILES = { "/AGENTS.md": "Be brief.", "/skills/a/SKILL.md": "---\ndescription: Does a.\n---\n" };
 
 /** Runs an agent to its end on a new thread, approving what it asks. Gives the nodes that ran. */
@@ -17,9 +18,7 @@ async function record(agent, name) {
   const config = { ...thread(), streamMode: "updates" };
   const updates = await collect(agent.stream(input, config));
   if (updates.at(-1).__interrupt__) {
-    updates.push(
-      ...(await collect(agent.stream(new Command({ resume: { decisions: [{ type: "approve" }] } }), config))),
-    );
+    updates.push(...(await collect(agent.stream(APPROVE, config))));
   }
   return updates.flatMap(Object.keys);
 }
@@ -55,6 +54,12 @@ test("ejected code type-checks, draws the same, replays the original's thread an
   }
   const features = "skills memory todos files tools researcher reviewer approve collect offload summarize budget";
   expect(ran.deep).toEqual(expect.arrayContaining(features.split(" ")));
+
+  // A thread that the original left paused goes on in the ejected agent.
+  const paused = originals.deep().with({ checkpointer: new MemorySaver() });
+  await paused.invoke({ messages: "Go." }, thread());
+  const heir = (await import(join(cwd, "deep.ts"))).buildAgent({ ...parts.deep, checkpointer: paused.checkpointer });
+  expect((await heir.invoke(APPROVE, thread())).structuredResponse).toEqual({ done: true });
 
   // The replay can tell: the same file with one word changed diverges.
   writeFileSync(join(cwd, "edited.ts"), readFileSync(join(cwd, "deep.ts"), "utf8").replace("You lead.", "You follow."));

@@ -12,6 +12,7 @@ import {
   START,
   StateBackend,
   StateGraph,
+  specOf,
   teamMember,
   tool,
 } from "glassgraph";
@@ -137,7 +138,37 @@ export const own = () =>
     .insertBefore(END, "note", { when: ownParts.noteWhen })
     .compile();
 
+const changedSchema = z.object({ visits: z.number().default(0) });
+const changedParts = {
+  model: turns([calls(["stock"]), calls(["final_answer", { model: "A" }])]),
+  tools: reactParts.tools,
+  systemPrompt: ({ messages }) => `There are ${messages.length} messages.`,
+  responseFormat: { type: "object", properties: { model: { anyOf: [{ type: "string" }] } } },
+  contextSchema: z.object({}).optional(),
+  visitsField: specOf(changedSchema).visits,
+  countNode: ({ visits }) => ({ visits: visits + 1 }),
+  reviewGraph: deepParts.reviewerGraph,
+  stockDescription: ({ name }) => `Run ${name}?`,
+};
+export const changed = () =>
+  createDeepAgent({
+    model: changedParts.model,
+    tools: changedParts.tools,
+    systemPrompt: changedParts.systemPrompt,
+    responseFormat: changedParts.responseFormat,
+    contextSchema: changedParts.contextSchema,
+    stateSchema: changedSchema,
+    interruptOn: { stock: { allowedDecisions: ["approve"], description: changedParts.stockDescription } },
+    subagents: [{ name: "研究员", description: "Reads.", interruptOn: { ls: true } }],
+  })
+    .builder.addNode("count", changedParts.countNode)
+    .insertBefore("dispatch", "count")
+    .addNode("review", changedParts.reviewGraph)
+    .insertBefore(END, "review")
+    .compile({ name: "changed" });
+
 export const parts = {
+  changed: changedParts,
   react: reactParts,
   deep: deepParts,
   fitted: fittedParts,
@@ -145,4 +176,4 @@ export const parts = {
   team: teamParts,
   own: ownParts,
 };
-export const originals = { react, deep, fitted, talk, team, own };
+export const originals = { react, deep, fitted, talk, team, own, changed };

@@ -1,5 +1,13 @@
 import { MessagesAnnotation } from "glassgraph/agent";
-import { END, originOf, type Place, type RunnableGraph, START, type Topology } from "glassgraph/graph";
+import {
+  CompiledStateGraph,
+  END,
+  originOf,
+  type Place,
+  type RunnableGraph,
+  START,
+  type Topology,
+} from "glassgraph/graph";
 import { exportedAs, type Module } from "./module.js";
 import { NOTES } from "./notes.js";
 import { call, group, indent, property } from "./syntax.js";
@@ -7,7 +15,7 @@ import { printRecord, printValue, type Site } from "./values.js";
 
 /** The builder calls that make `graph`, read from its topology. So no feature's wiring is written a second time. */
 export function printGraph(module: Module, graph: RunnableGraph): string {
-  const subgraph = (child: RunnableGraph) => printSubgraph(module, child);
+  const subgraph = (child: RunnableGraph) => printSubgraph(module, child, "inner");
   const site: Site = { module, key: "", hint: "", type: "", subgraph };
   const places = [...graph.topology.places.values()];
   const nodes = places.filter(({ name }) => name !== START && name !== END);
@@ -23,9 +31,9 @@ export function printGraph(module: Module, graph: RunnableGraph): string {
 }
 
 /** A subagent is built in the same way, by a function of its own. A graph of the user's own is passed in. */
-function printSubgraph(module: Module, graph: RunnableGraph): string {
+function printSubgraph(module: Module, graph: RunnableGraph, fallback: string): string {
   const { name, topology } = graph;
-  const hint = name ?? "subgraph";
+  const hint = name ?? fallback;
   return module.once(graph, hint, () => {
     if ([...topology.places.values()].some(({ given }) => makerOf(given) === "agentNode")) {
       return module.subagent(hint, () => printGraph(module, graph));
@@ -80,7 +88,9 @@ function printNode(place: Place, site: Site): string {
   const shown = inputKeys?.map((key) => property(key, `${site.module.use("Annotation")}<unknown>()`));
   return call(".addNode", [
     nameOf(name, site),
-    printFunction(given, `${name} node`, "AnyNode", site),
+    given instanceof CompiledStateGraph
+      ? printSubgraph(site.module, given, name)
+      : printFunction(given, `${name} node`, "AnyNode", site),
     ...options({
       ends: ends.length > 0 ? namesOf(ends, site) : undefined,
       defer: deferred,
@@ -147,7 +157,7 @@ function printCompile(graph: RunnableGraph, site: Site): string {
 
 /** A node, router or condition. One of the user's own is a parameter, even where it is a plain object. */
 function printFunction(value: object, hint: string, type: string, site: Site): string {
-  if ((exportedAs(value) ?? makerOf(value)) || "topology" in value) return printValue(value, { ...site, hint, type });
+  if (exportedAs(value) ?? makerOf(value)) return printValue(value, { ...site, hint, type });
   return site.module.parameter(value, hint, type);
 }
 

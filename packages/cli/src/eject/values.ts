@@ -1,5 +1,5 @@
-import { isTool, type Toolkit } from "glassgraph/agent";
-import { CompiledStateGraph, isRecord, isSchema, listOf, type Origin, originOf } from "glassgraph/graph";
+import type { Toolkit } from "glassgraph/agent";
+import { CompiledStateGraph, isRecord, listOf, type Origin, originOf } from "glassgraph/graph";
 import { exportedAs, type Module } from "./module.js";
 import { call, group, property } from "./syntax.js";
 
@@ -13,14 +13,15 @@ export interface Site {
   readonly subgraph: (graph: CompiledStateGraph) => string;
 }
 
-/** The properties whose value may hold a key, and so is never looked into. */
+/** What is never looked into, by its key. It is the user's own, and may hold a secret. */
 const OPAQUE = new Map([
   ["model", "ChatModel"],
   ["backend", "BackendSource"],
+  ["response format", "AnySchema"],
   ["env", "Record<string, string>"],
 ]);
 
-/** Better names than a factory's own, for what it makes and for its arguments. */
+/** What a factory makes, and then the roles of its arguments. */
 const NAMES = new Map([
   ["createFileTools", ["file tools"]],
   ["budgetNode", ["budget"]],
@@ -30,7 +31,10 @@ const NAMES = new Map([
   ["dispatchBy", ["dispatch", "dispatch table"]],
   ["callsFor", ["calls", "dispatch table"]],
   ["heldTo", ["held subagent", "subagent", "permissions", "interrupt on"]],
-  ["approveNode", ["approve", "all tools", "interrupt on", "own interrupt on"]],
+  ["approveNode", ["approve", "tools", "interrupt on", "own interrupt on"]],
+  ["needsApproval", ["needs approval", "interrupt on", "own interrupt on"]],
+  ["ToolNode", ["tool node", "tools"]],
+  ["adjustTools", ["adjusted tools", "tools", "tool changes"]],
 ]);
 
 const LONGEST_INLINE_TEXT = 100;
@@ -47,8 +51,7 @@ export function printValue(value: unknown, site: Site): string {
   if (maker) return module.once(value, NAMES.get(maker)?.[0] ?? hint, () => printCall(maker, origin, site));
   if (value instanceof CompiledStateGraph) return site.subgraph(value);
   if (OPAQUE.has(site.key)) return module.parameter(value, site.key, OPAQUE.get(site.key) as string);
-  if (isToolkit(value)) return module.once(value, "all tools", () => printTools(value, site));
-  if (isSchema(value)) return module.parameter(value, hint, "AnySchema");
+  if (isToolkit(value, site)) return module.once(value, "all tools", () => printTools(value, site));
   if (Array.isArray(value)) return module.data(value, hint, () => printList(value, site));
   if (isRecord(value)) return module.data(value, hint, () => printRecord(value, site));
   return module.parameter(value, hint, site.type);
@@ -70,7 +73,7 @@ function printCall(maker: string, { args }: Origin, site: Site): string {
   const printed = args.map((arg, index) => {
     const hint = NAMES.get(maker)?.[index + 1] ?? `${maker.replace(/Node$/, "")} options`;
     const type = `${isClass ? "Constructor" : ""}Parameters<typeof ${maker}>[${index}]`;
-    return printValue(arg, { ...site, key: "", hint, type });
+    return printValue(arg, { ...site, key: hint, hint, type });
   });
   while (printed.at(-1) === "undefined" || (printed.length > 1 && printed.at(-1) === "{}")) printed.pop();
   return call(`${isClass ? "new " : ""}${site.module.use(maker)}`, printed);
@@ -100,12 +103,10 @@ function siteOf(key: string, parent: Site): Site {
   return { ...parent, key, hint: parent.key === "rule" ? `${parent.hint} ${key}` : key, type };
 }
 
-function isToolkit(value: unknown): value is Toolkit {
-  return Array.isArray(value) && value.some((item) => isTool(item) || isProviderTool(item));
+/** A provider's tool looks like plain data, but its settings may hold a key. So a list of tools is known by its place. */
+function isToolkit(value: unknown, { key }: Site): value is Toolkit {
+  return key === "tools" && Array.isArray(value) && value.some(isRecord);
 }
-
-/** It is plain data, but its settings may hold a key. A size, the only other data with a `type`, has a `value`. */
-const isProviderTool = (item: unknown) => isRecord(item) && typeof item.type === "string" && !("value" in item);
 
 /** Glassgraph's tools by name or by the call that made them, and each run of the user's as one parameter. */
 function printTools(tools: Toolkit, site: Site): string {
