@@ -1,4 +1,4 @@
-import { Annotation, appendItems, lineageOf, mergeEntries } from "glassgraph/graph";
+import { Annotation, appendItems, lineageOf, mergeEntries, sharedPrefix } from "glassgraph/graph";
 import type { Message } from "../messages/message.js";
 import { indexOf } from "../messages/reducer.js";
 
@@ -51,10 +51,17 @@ export function viewOf(state: Viewed): readonly Message[] {
   return shown;
 }
 
+/** For each summary, the last list that it was found to fit. One that starts the same need not be read again. */
+const fitted = new WeakMap<object, readonly Message[]>();
+
 /** How many messages the summary stands for. None, once any of them has been replaced or removed. */
 export function summarizedUpTo({ messages, view: { summary } = {} }: Viewed): number {
-  const place = (summary && indexOf(messages).places.get(summary.keepFrom)) ?? Infinity;
-  return place < messages.length && fingerprintOf(messages.slice(0, place)) === summary?.of ? place : 0;
+  const place = summary && indexOf(messages).places.get(summary.keepFrom);
+  if (!summary || place === undefined || place >= messages.length) return 0;
+  const known = sharedPrefix(fitted.get(summary) ?? [], messages) > place;
+  if (!known && fingerprintOf(messages.slice(0, place)) !== summary.of) return 0;
+  if (Object.isFrozen(messages)) fitted.set(summary, messages);
+  return place;
 }
 
 /** A message's stand-in, or else itself. */

@@ -37,10 +37,10 @@ function rewriteTail(current: readonly Message[], changes: readonly Change[]): M
     (first, change) => Math.min(first, placeOf(change)),
     Math.min(index.firstLoose, current.length),
   );
-  const next = appendItems(current.slice(0, keep), rewrite(current.slice(keep), changes));
+  const lineage = lineageOf(current);
+  const next = appendItems(lineage.items.slice(0, keep), rewrite(current.slice(keep), changes));
 
   // The index moves to the new list, less what it knew of the tail.
-  const lineage = lineageOf(current);
   for (const message of lineage.items.slice(keep)) index.places.delete(message?.id);
   indexes.delete(lineage);
   const system = index.system.filter((place) => place < keep);

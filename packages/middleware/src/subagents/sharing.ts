@@ -7,7 +7,7 @@ import {
   HISTORY_FOLDER,
   inStateFolder,
 } from "glassgraph/backends";
-import { ejectable, equal, mergeEntries, Overwrite, type RunnableGraph } from "glassgraph/graph";
+import { ejectable, equal, Overwrite, type RunnableGraph } from "glassgraph/graph";
 import type { Handover } from "../collect/collect.js";
 import { changedFiles, type Files } from "../collect/merge.js";
 import { writeBehind } from "../collect/merge-value.js";
@@ -42,7 +42,8 @@ export function sharedWith({ topology }: RunnableGraph, state: State, { fields =
   const given: State = Object.fromEntries(keys.map((key) => [key, state[key]]));
   const hidden = Object.keys(given.files ?? {}).filter((path) => isHistory(path) || allows?.("read", path) === false);
   if (!given.files || hidden.length === 0) return given;
-  return { ...given, files: mergeEntries(given.files, Object.fromEntries(hidden.map((path) => [path, null]))) };
+  // What the reducer has made is not checked again as the subagent's input.
+  return { ...given, files: filesField.reducer?.(given.files, Object.fromEntries(hidden.map((path) => [path, null]))) };
 }
 
 /** `input` with its shared fields marked, so that the subagent's reducers do not add them to their defaults. */
