@@ -1,8 +1,9 @@
-import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import type Sqlite from "better-sqlite3";
 import { FORMAT_VERSION, GlassgraphError, InvalidOptionError, messageOf, StorageError } from "glassgraph/graph";
+import { isWritable, type Opening, openingToRead } from "./reading.js";
 
 export interface SqliteOptions {
   /** Opens an existing file for reading only. It may be written by another process meanwhile. */
@@ -12,6 +13,9 @@ export interface SqliteOptions {
 /** "GlsG", in the file's header. */
 const APPLICATION_ID = 0x476c7347;
 const BUSY_TIMEOUT_MS = 60_000;
+/** How long a synced write may be only in the log, and how long `close` waits for a reader to let go of that. */
+const FOLD_AFTER_MS = 500;
+const FOLD_WAIT_MS = 200;
 
 // A frame's id is its thread's id in the high bits and its number in the low 32. So a thread's
 // frames lie together, and a commit touches one tree and no index.
@@ -44,11 +48,20 @@ interface Job {
   reject: (error: unknown) => void;
 }
 
+/** The databases whose log may hold what their file does not. `process.exit` would leave it there. */
+const unfolded = new Set<Database>();
+
+function closeUnfolded(): void {
+  for (const database of unfolded) database.close();
+}
+
 /** One connection to a Glassgraph file. It opens on first use, and its errors name the file and the cause. */
 export class Database {
   private connection?: Sqlite.Database;
   private readonly statements = new Map<string, Sqlite.Statement>();
   private readonly waiting = { plain: [] as Job[], synced: [] as Job[] };
+  private opening?: Opening;
+  private foldTimer?: NodeJS.Timeout;
   private syncing = false;
   private closed = false;
 
@@ -89,17 +102,47 @@ export class Database {
 
   /** Gives the pages that were freed back to the file system. */
   shrink(): void {
-    this.open().exec("PRAGMA incremental_vacuum; PRAGMA busy_timeout = 0");
-    // A reader may hold the log. Then it is emptied later, and nobody should wait for that.
-    this.open().exec(`PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    this.open().exec("PRAGMA incremental_vacuum");
+    this.fold(0);
   }
 
   close(): void {
     this.commit([...this.waiting.plain.splice(0), ...this.waiting.synced.splice(0)], true);
+    // SQLite folds the log in by itself only for the last connection, and a viewer may still be open.
+    if (unfolded.has(this)) this.fold(FOLD_WAIT_MS);
+    this.markFolded();
     this.closed = true;
     this.statements.clear();
     this.connection?.close();
     this.connection = undefined;
+    this.opening?.discard?.();
+  }
+
+  /** Moves the log into the file, so that a copy of that one file is whole. If it cannot, it tries again later. */
+  private fold(waitMs: number): void {
+    const connection = this.open();
+    this.markFolded();
+    try {
+      connection.pragma(`busy_timeout = ${waitMs}`);
+      if (connection.pragma("wal_checkpoint(TRUNCATE)", { simple: true })) this.markUnfolded(true);
+    } catch {
+      // The log keeps it all. A full disk is reported by the next write.
+    } finally {
+      connection.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    }
+  }
+
+  private markUnfolded(soon: boolean): void {
+    if (this.path === ":memory:") return;
+    if (unfolded.size === 0) process.on("exit", closeUnfolded);
+    unfolded.add(this);
+    if (soon) this.foldTimer ??= setTimeout(() => this.fold(0), FOLD_AFTER_MS).unref();
+  }
+
+  private markFolded(): void {
+    clearTimeout(this.foldTimer);
+    this.foldTimer = undefined;
+    if (unfolded.delete(this) && unfolded.size === 0) process.off("exit", closeUnfolded);
   }
 
   private commit(jobs: readonly Job[], sync: boolean): void {
@@ -108,6 +151,7 @@ export class Database {
       if (sync !== this.syncing) this.open().exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
       this.syncing = sync;
       const results = this.transaction("BEGIN IMMEDIATE", () => jobs.map(({ work }) => work()));
+      this.markUnfolded(sync);
       for (const [index, job] of jobs.entries()) job.resolve(results[index] as never);
     } catch (error) {
       // One write's fault must not fail those that only shared its transaction.
@@ -135,15 +179,20 @@ export class Database {
     if (readOnly && !existsSync(this.path)) throw this.failure("there is no such file");
     if (!readOnly && this.path !== ":memory:") mkdirSync(dirname(this.path), { recursive: true });
     const Connection: typeof Sqlite = createRequire(import.meta.url)("better-sqlite3");
-    const connection = new Connection(this.path, { readonly: readOnly, timeout: BUSY_TIMEOUT_MS });
+    const opening: Opening = readOnly ? openingToRead(this.path) : { path: this.path, readonly: false };
+    const { path, readonly } = opening;
+    const connection = new Connection(path, { readonly, fileMustExist: readOnly, timeout: BUSY_TIMEOUT_MS });
     try {
+      if (readOnly) connection.exec("PRAGMA query_only = ON");
       if (this.isBlank(connection)) this.create(connection);
       // A short log is soon written over in place, and syncing that is quicker than syncing a file that grows.
       connection.exec("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 256");
     } catch (error) {
       connection.close();
+      opening.discard?.();
       throw error;
     }
+    this.opening = opening;
     this.connection = connection;
     return connection;
   }
@@ -203,12 +252,3 @@ const CAUSES: [RegExp, string][] = [
   [/CANTOPEN/, "it cannot be opened. Check that the path names a file, not a folder, and that it is readable"],
   [/BUSY/, `another program has kept it locked for ${BUSY_TIMEOUT_MS / 1000} seconds`],
 ];
-
-function isWritable(folder: string): boolean {
-  try {
-    accessSync(folder, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
