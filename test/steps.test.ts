@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Annotation, Command, END, interrupt, Send, START, StateGraph, task } from "glassgraph";
+import { Annotation, Command, END, interrupt, Overwrite, Send, START, StateGraph, task } from "glassgraph";
 import { describe, expect, test } from "vitest";
 import { chain, fan, Log, logs, saved } from "./graphs.ts";
 import { collect, thread } from "./support.ts";
@@ -223,6 +223,13 @@ describe("subgraphs", () => {
     const graph = saved(chain({ a: async () => ({ log: [(await child.invoke({})).log.length] }) }));
     await graph.invoke({}, thread());
     expect((await graph.invoke({}, thread())).log).toEqual(sizes);
+  });
+
+  test("take an Overwrite as input", async () => {
+    const state = Annotation.Root({ n: Annotation({ reducer: (a, b) => a + b, default: () => 10 }) });
+    const child = chain({ x: () => ({ n: 1 }) }, state).compile();
+    const graph = saved(chain({ a: async () => ({ value: (await child.invoke({ n: new Overwrite(5) })).n }) }));
+    expect((await graph.invoke({}, thread())).value).toBe(6);
   });
 
   test("leave by Command.PARENT", async () => {

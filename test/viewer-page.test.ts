@@ -125,7 +125,7 @@ describe.skipIf(!CHROMIUM)("the viewer's page", () => {
     const { page, at, row, tab, text, texts } = await open(url);
     await texts(".branches .branches b").toEqual(["held"]);
     await row("answer: reject");
-    await text(".card").toMatch(/Not today/);
+    await text(".card").toMatch(/deploy.*rejected.*Not today/);
     await page.goto(`${url}&step=${history[0].config.configurable.checkpoint_id}`);
     await texts(".branches [aria-current=true] b").toEqual(["main"]);
     await page.goto(`${url}&step=99999`);

@@ -2,6 +2,7 @@ import { InvalidOptionError } from "../errors.js";
 import type { Pause, Task } from "../journal/entries.js";
 import type { Checkpoint, Effect, Journal } from "../journal/journal.js";
 import type { JournalWriter } from "../journal/writer.js";
+import { newPauseId } from "../run/interrupt.js";
 import { writesUpTo } from "../run/subgraph.js";
 import { seal } from "../values/seal.js";
 
@@ -96,7 +97,10 @@ class Copier {
 
   answer(task: number, key: string, value: unknown): void {
     const renamed = key.replace(/^\d+/, (within) => String(this.idOf(Number(within))));
-    this.writer.add({ type: "answer", task: this.idOf(task), key: renamed, value });
+    const asked = { task: this.idOf(task), key: renamed };
+    const question = this.journal.tasks.get(task)?.questions?.get(key)?.value;
+    this.writer.add({ type: "pause", task: asked.task, pauses: [{ id: newPauseId(), value: question, ...asked }] });
+    this.writer.add({ type: "answer", ...asked, value });
   }
 
   private task({ id }: Task): void {

@@ -35,7 +35,7 @@ export function interrupt<Answer = unknown>(
   const key = `${scope.within ?? 0}:${scope.asked++}`;
   session.replayer?.question(scope, key, value);
   const record = journal.tasks.get(task);
-  const id = record?.pauses?.find((pause) => pause.task === task && pause.key === key)?.id ?? newId();
+  const id = record?.pauses?.find((pause) => pause.task === task && pause.key === key)?.id ?? newPauseId();
   const offered = session.answers?.has(id);
   if (offered || record?.answers?.has(key)) {
     const answer = offered ? session.answers?.get(id) : record?.answers?.get(key);
@@ -60,7 +60,7 @@ function keepAnswer(scope: Scope, id: string, key: string, value: unknown): void
   writer?.flush().catch(() => {});
 }
 
-const newId = () => `ask_${crypto.randomUUID().replaceAll("-", "").slice(-20)}`;
+export const newPauseId = () => `ask_${crypto.randomUUID().replaceAll("-", "").slice(-20)}`;
 
 /** Pairs a `resume` with the questions it answers, or refuses it. */
 export function matchAnswers(resume: unknown, pending: readonly Pause[]): Map<string, unknown> {

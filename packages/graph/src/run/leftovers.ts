@@ -1,5 +1,6 @@
 import { START } from "../control.js";
 import type { Effect } from "../journal/journal.js";
+import type { Values } from "../state.js";
 import { effect } from "./effect.js";
 import { Scope } from "./scope.js";
 
@@ -10,6 +11,8 @@ export interface AbandonedEffect extends Pick<Effect, "status" | "result"> {
   kind: string;
   name: string;
   key?: string;
+  /** If it had called a subgraph: that one's input, and the state that it got to. */
+  subgraph?: { input: unknown; values: Values };
 }
 
 /** The effects of the step that this run's input abandoned, so that a node can tell what became of them. */
@@ -20,9 +23,13 @@ export function abandonedEffects(): AbandonedEffect[] {
   while (at && at.entry.source !== "input") at = at.parent;
   // Earlier inputs may themselves have been abandoned before any node ran.
   while (at && (at.entry.source === "input" || at.entry.ran?.includes(START))) at = at.parent;
-  return (at?.entry.next ?? [])
-    .flatMap(({ id }) => journal?.tasks.get(id)?.effects ?? [])
-    .map(({ entry: { kind, name, key }, status, result }) => ({ kind, name, key, status, result }));
+  const effects = (at?.entry.next ?? []).flatMap(({ id }) => journal?.tasks.get(id)?.effects ?? []);
+  const calls = new Map(effects.filter(({ head }) => head).map((call) => [call.entry.within, call]));
+  return effects.map(({ entry: { id, kind, name, key }, status, result }) => {
+    const call = calls.get(id);
+    const subgraph = call?.head && { input: call.input.value, values: call.head.state.value as Values };
+    return { kind, name, key, status, result, subgraph };
+  });
 }
 
 /** Takes the unread items of the thread's inbox. They count as read once this step commits. */

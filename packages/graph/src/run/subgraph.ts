@@ -1,6 +1,6 @@
 import type { RunnableGraph } from "../compiled.js";
 import type { RunConfig } from "../config.js";
-import { START } from "../control.js";
+import { Overwrite, START } from "../control.js";
 import { InvalidGraphError } from "../errors.js";
 import type { StatusEntry } from "../journal/entries.js";
 import { ancestry } from "../journal/excerpt.js";
@@ -46,7 +46,7 @@ export function callSubgraph(
   parent.stopper.signal.throwIfAborted();
   if (caller.blocked) throw caller.pause([]);
   // A graph that is the node is known by its task, so that it goes on even if the state was updated meanwhile.
-  const spec = { kind: "graph", name: graph.name ?? task.node, input: how.asNode ? undefined : input };
+  const spec = { kind: "graph", name: graph.name ?? task.node, input: how.asNode ? undefined : asData(input) };
   const call = parent.journal && graph.checkpointer !== false ? findCall(caller, spec) : undefined;
   const keepsNamespace = call !== undefined && graph.checkpointer === true;
   const member = spec.name === task.node ? task.node : `${task.node}/${spec.name}`;
@@ -59,6 +59,13 @@ export function callSubgraph(
   });
   const go = () => runSubgraph(run, caller, input, config.signal);
   return caller.track(keepsNamespace ? inTurn(run, caller, go) : go());
+}
+
+/** An input as the journal can keep it. */
+function asData(input: unknown): unknown {
+  if (!isRecord(input) || !Object.values(input).some((value) => value instanceof Overwrite)) return input;
+  const entries = Object.entries(input).map(([key, value]) => [key, value instanceof Overwrite ? value.value : value]);
+  return Object.fromEntries(entries);
 }
 
 function findCall(caller: Scope, spec: EffectSpec): Effect | undefined {
