@@ -1,5 +1,6 @@
 import { promises as fs } from "node:fs";
 import { type Fragment, sectionsField } from "glassgraph/agent";
+import type { Backend } from "glassgraph/backends";
 import { checkOptions, currentTask, effect, ejectable, START } from "glassgraph/graph";
 import { createFilesystemMiddleware } from "../files/fragment.js";
 import { locator, type Whereabouts } from "./folder.js";
@@ -44,7 +45,7 @@ export const workspaceFolder = ejectable(function workspaceFolder(
 
 /** Gives the files and the shell of the running agent's workspace. */
 export const workspaceBackend = ejectable(function workspaceBackend(folder: () => string, shell?: ShellChoice) {
-  return () => backendOver(folder(), [folder()], shell);
+  return (): Backend => backendOver(folder(), [folder()], shell);
 });
 
 /** The node that makes the folder and writes the prompt's section. The path is recorded, so a replay needs no folder. */
