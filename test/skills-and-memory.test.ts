@@ -220,3 +220,34 @@ test("both are read again at each user turn, stay fixed within one, and replay w
   rmSync(rootDir, { recursive: true });
   expect((await agent.replay(thread())).divergence).toBeUndefined();
 });
+
+describe("under permissions", () => {
+  const permissions = [{ operations: ["read"], paths: ["/private/**"], mode: "deny" }];
+
+  test("a denied skill enters no prompt, not a subagent's either", async () => {
+    const { model, prompts } = listener(calls(["task", { subagent_type: "child", description: "Go" }]));
+    const skills = ["/private/", "/open/"];
+    const agent = createDeepAgent({
+      model,
+      permissions,
+      skills,
+      subagents: [{ name: "child", description: "C", skills }],
+    });
+    const files = { "/private/a/SKILL.md": skill("a", "hunter2"), "/open/b/SKILL.md": skill("b") };
+    const { skillErrors } = await agent.invoke({ messages: "Go", files });
+    expect(prompts.map((prompt) => [prompt.includes("Does b."), prompt.includes("hunter2")])).toEqual(
+      Array(3).fill([true, false]),
+    );
+    expect(skillErrors).toEqual([{ path: "/private", reason: expect.stringContaining("denied") }]);
+  });
+
+  test("a memory file is read where it is named, but not through a link", async () => {
+    const { backend, rootDir } = folderOf({ "private/notes.md": "hunter2" });
+    symlinkSync("private/notes.md", join(rootDir, "AGENTS.md"));
+    const { model, prompts } = listener();
+    const run = (path) => createDeepAgent({ model, backend, permissions, memory: [path] }).invoke({ messages: "Go" });
+    await expect(run("/AGENTS.md")).rejects.toThrow("is a link to /private/notes.md");
+    await run("/private/notes.md");
+    expect(prompts).toEqual([expect.stringContaining("hunter2")]);
+  });
+});

@@ -1,11 +1,27 @@
+import type { Fragment } from "glassgraph/agent";
 import { type BackendSource, FileError, type Files, normalizePath } from "glassgraph/backends";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
+import { optionsOf } from "../deep/fragments.js";
+import { type PermissionLists, permissionListsOf } from "../files/tools.js";
+import { backendAmong } from "./reader.js";
 
 /** Where a feature reads its part of the prompt from. */
 export interface PromptSources {
   sources: readonly string[];
   /** Default: that of the agent's file tools, or else the state. */
   backend?: BackendSource;
+}
+
+/** The same for a node, with the permissions of the agent's file tools. */
+export interface GuardedSources extends PromptSources {
+  inheritedPermissions?: PermissionLists;
+}
+
+/** A feature's options as its node takes them, in an agent made of `fragments`. */
+export function sourcesAmong(fragments: readonly Fragment[], options: PromptSources): GuardedSources {
+  const lists = permissionListsOf(optionsOf(fragments, "files"));
+  const backend = options.backend ?? backendAmong(fragments);
+  return { ...options, backend, inheritedPermissions: lists.length > 0 ? lists : undefined };
 }
 
 const LARGEST_FILE = 2 * 2 ** 20;

@@ -47,9 +47,16 @@ export const createFileTools = ejectable(function createFileTools(options: FileT
 });
 
 /** Nothing where no rule restricts anything, so that links need not be looked up. */
-export function policyOf({ permissions = [], inheritedPermissions = [] }: FileToolsOptions): FilePolicy | undefined {
-  const policy = new FilePolicy(...inheritedPermissions, permissions);
+export function policyOf(options: FileToolsOptions): FilePolicy | undefined {
+  const policy = new FilePolicy(...permissionListsOf(options));
   return policy.has("deny") || policy.has("ask") ? policy : undefined;
+}
+
+export type PermissionLists = readonly (readonly FilePermission[])[];
+
+/** All the rules that hold for these tools: a list for each agent, their own last. */
+export function permissionListsOf({ inheritedPermissions = [], permissions }: FileToolsOptions = {}): PermissionLists {
+  return permissions === undefined ? inheritedPermissions : [...inheritedPermissions, permissions];
 }
 
 function sampleOf(source: BackendSource): Backend | undefined {

@@ -5,7 +5,7 @@ import { createSkillsMiddleware } from "../context/index.js";
 import { assembleAgent, type Recipe, recipeOf } from "../deep/assemble.js";
 import { optionsOf, refuseOverlap, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
-import { policyOf } from "../files/tools.js";
+import { permissionListsOf, policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";
@@ -85,10 +85,9 @@ function adopt({ name, runnable }: CompiledSubAgent): Recipe | CompiledStateGrap
 /** The approvals and denials that hold in an agent, its parents' first. */
 function rulesOf(fragments: readonly Fragment[]): Rules {
   const approvals = optionsOf<ApprovalOptions>(fragments, "approve");
-  const { inheritedPermissions = [], permissions } = optionsOf<FilesystemMiddlewareOptions>(fragments, "files") ?? {};
   return {
     interruptOn: approvals ? [...(approvals.inherited ?? []), approvals.interruptOn] : [],
-    permissions: permissions ? [...inheritedPermissions, permissions] : inheritedPermissions,
+    permissions: permissionListsOf(optionsOf(fragments, "files")),
   };
 }
 

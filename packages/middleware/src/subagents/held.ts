@@ -1,5 +1,4 @@
 import { OVERSEER } from "glassgraph/agent";
-import type { FilePermission } from "glassgraph/backends";
 import {
   type CompiledStateGraph,
   type Configurable,
@@ -10,13 +9,13 @@ import {
 import { overseerOf } from "../approval/approve.js";
 import type { InterruptOn } from "../approval/rules.js";
 import { POLICY_ABOVE } from "../files/call.js";
-import { policyOf } from "../files/tools.js";
+import { type PermissionLists, policyOf } from "../files/tools.js";
 import { AdaptedGraph } from "./adapted.js";
 
 /** The approvals and denials of the agents above a graph, one list or record for each. */
 export interface Rules {
   interruptOn: readonly InterruptOn[];
-  permissions: readonly (readonly FilePermission[])[];
+  permissions: PermissionLists;
 }
 
 /**

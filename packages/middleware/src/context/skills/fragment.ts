@@ -1,8 +1,9 @@
 import { type Fragment, sectionsField } from "glassgraph/agent";
 import { filesField, openFiles } from "glassgraph/backends";
 import { Annotation, effect, ejectable, START } from "glassgraph/graph";
-import { backendAmong, readerUnlessPresent } from "../reader.js";
-import { checkSources, type PromptSources } from "../sources.js";
+import { policyOf } from "../../files/tools.js";
+import { readerUnlessPresent } from "../reader.js";
+import { checkSources, type GuardedSources, type PromptSources, sourcesAmong } from "../sources.js";
 import { loadSkills, type Skill, type SkillError } from "./load.js";
 
 /** `sources` are folders, such as `/skills/`, that hold a folder for each skill. */
@@ -24,18 +25,20 @@ export function createSkillsMiddleware(options: SkillsOptions): Fragment {
     privateState: { sections: sectionsField },
     needs: readerUnlessPresent,
     wire(graph, { fragments }) {
-      graph.addNode("skills", skillsNode({ ...options, backend: options.backend ?? backendAmong(fragments) }));
+      graph.addNode("skills", skillsNode(sourcesAmong(fragments, options)));
       graph.insertAfter(START, "skills");
     },
   };
 }
 
 /** The node that reads the skills into `sections.skills` and `skillErrors`. */
-export const skillsNode = ejectable(function skillsNode({ sources, backend }: SkillsOptions) {
+export const skillsNode = ejectable(function skillsNode({ sources, backend, inheritedPermissions }: GuardedSources) {
+  // A skill that the model may ask to read is worth listing, and one that it is denied is not.
+  const access = { policy: policyOf({ inheritedPermissions }), approved: true };
   return async function skills() {
     // The effect's result is the section's text, which the journal stores once however many turns read the same.
     const { section, errors } = await effect({ kind: "read", name: "skills", input: [...sources] }, async () => {
-      const { skills, errors } = await loadSkills(openFiles(backend), sources);
+      const { skills, errors } = await loadSkills(openFiles(backend, {}, access), sources);
       return { section: describeSkills(skills), errors };
     });
     return { sections: { skills: section }, skillErrors: errors };
