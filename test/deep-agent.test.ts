@@ -164,3 +164,11 @@ test("the exported nodes make delegation and approval in a hand-built graph", as
   const result = await graph.invoke(new Command({ resume: { decisions: [{ type: "approve" }] } }), thread());
   expect(contents(result)).toEqual({ "/own": "1", "/child": "2" });
 });
+
+test.each(["sections", "view", "usage", "handovers"])(
+  "a field of the caller's named %s is refused, not taken over",
+  (key) => {
+    const stateSchema = Annotation.Root({ [key]: Annotation() });
+    expect(() => createDeepAgent({ model: cast({}), stateSchema })).toThrow(`has a field "${key}" already`);
+  },
+);

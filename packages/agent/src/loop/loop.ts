@@ -6,6 +6,8 @@ import { ToolNode } from "../tools/tool-node.js";
 import { type AgentNodeOptions, agentNode } from "./agent-node.js";
 import { type AgentBuilder, checkFragment, type Fragment, type Loop } from "./fragment.js";
 import { afterAgent, afterResults, callsFor, type DispatchTable, dispatchBy, nodesOf } from "./routers.js";
+import { usageField } from "./usage.js";
+import { sectionsField, viewField } from "./view.js";
 
 export interface LoopOptions {
   model: ChatModel;
@@ -48,6 +50,7 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
       }),
   };
 
+  checkFields(fragments);
   const shown: Spec = Object.assign({}, MessagesAnnotation.spec, ...fragments.map((fragment) => fragment.state));
   const all: Spec = Object.assign({}, shown, ...fragments.map((fragment) => fragment.privateState));
   const graph = new StateGraph(Annotation.Root(all), { output: Annotation.Root(shown), contextSchema }) as AgentBuilder;
@@ -91,5 +94,20 @@ function checkFragments(fragments: readonly Fragment[]): void {
     checkFragment(fragment);
     if (names.has(fragment.name)) throw new InvalidOptionError(`Two fragments are named "${fragment.name}". Keep one.`);
     names.add(fragment.name);
+  }
+}
+
+/** Two fields under one key would drop one of them, and `agent` reads these three wherever it finds them. */
+function checkFields(fragments: readonly Fragment[]): void {
+  const fields = new Map<string, unknown>(
+    Object.entries({ sections: sectionsField, usage: usageField, view: viewField }),
+  );
+  for (const { state, privateState } of fragments) {
+    for (const [key, field] of Object.entries({ ...state, ...privateState })) {
+      if ((fields.get(key) ?? field) !== field) {
+        throw new InvalidOptionError(`The agent's state has a field "${key}" already. Give yours another name.`);
+      }
+      fields.set(key, field);
+    }
   }
 }
