@@ -289,3 +289,11 @@ describe("searching", () => {
     expect((await use({}, write("/a\nb"), glob("*")))[1]).toBe('"/a\\nb"');
   });
 });
+
+test("null stands for an optional argument that is left out, and for no other", async () => {
+  expect(await use({}, write("/a", "1"), grep("1", { path: null, glob: null }), read(null))).toEqual([
+    expect.any(String),
+    "/a:1:1",
+    expect.stringMatching(/Invalid arguments.*file_path/),
+  ]);
+});

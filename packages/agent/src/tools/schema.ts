@@ -62,12 +62,15 @@ function parseJson<Value>(validator: Validator, schema: JsonSchema, value: unkno
   return { problem: describeIssues(issues) };
 }
 
-/** The tool's own copy of its arguments, with the defaults of the properties that are absent. */
+/** The tool's own copy of its arguments, with the defaults of those that are absent. Some models say "absent" with null. */
 function withDefaults(schema: unknown, value: unknown): unknown {
-  const { properties = {}, items } = Object(schema);
+  const { properties = {}, required = [], items } = Object(schema);
   if (Array.isArray(value)) return value.map((item) => withDefaults(items, item));
   if (!isRecord(value)) return value;
   const defaults = Object.entries<JsonSchema>(properties).map(([key, property]) => [key, property.default]);
-  const given = Object.entries(value).map(([key, item]) => [key, withDefaults(properties[key], item)]);
+  const takesNoNull = (key: string) => /^(string|number|integer|boolean|array|object)$/.test(properties[key]?.type);
+  const given = Object.entries(value)
+    .filter(([key, item]) => item !== null || required.includes(key) || !takesNoNull(key))
+    .map(([key, item]) => [key, withDefaults(properties[key], item)]);
   return Object.fromEntries([...defaults, ...given].filter(([, item]) => item !== undefined));
 }

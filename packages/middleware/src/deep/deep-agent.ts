@@ -25,6 +25,7 @@ import {
 } from "glassgraph/graph";
 import { humanInTheLoopMiddleware } from "../approval/approve.js";
 import type { InterruptOn } from "../approval/rules.js";
+import type { AsyncTask } from "../background/tasks.js";
 import { collectMiddleware } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
 import {
@@ -92,6 +93,8 @@ export interface DeepAgentState {
   usage: Usage;
   /** With `skills`: those that could not be loaded. */
   skillErrors?: { path: string; reason: string }[];
+  /** With background subagents: the tasks that were started, by id. */
+  asyncTasks?: Record<string, AsyncTask>;
 }
 
 export interface DeepAgentInput {

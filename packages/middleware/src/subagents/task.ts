@@ -7,7 +7,7 @@ type Listed = { name: string; description: string };
 type TaskArgs = { description: string; subagent_type: string };
 
 const ABOUT =
-  "Hand one self-contained task to a subagent, and get back its final answer. It shares your files but sees nothing of this conversation. Calls in one reply run in parallel.";
+  "Hand one self-contained task to a subagent, and get back its final answer. It shares your files but sees nothing of this conversation. Calls in one reply run in parallel, so write any file that it needs in an earlier reply.";
 
 /** The `task` tool as the model is offered it. The calls themselves are run by one `subagentNode` each. */
 export const taskTool = ejectable(function taskTool(subagents: readonly Listed[], about: string = ABOUT): Tool {
