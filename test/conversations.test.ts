@@ -356,3 +356,27 @@ describe("the factories", () => {
     expect(await said(definition.spawn({ threadId: a.threadId }))).toEqual(["a", "re: a"]);
   });
 });
+
+describe("a structured answer", () => {
+  const answering = (value) => ({ tool_calls: [{ name: "final_answer", args: { value } }] });
+
+  test.each([
+    [z.string().nullable(), null, "null"],
+    [z.array(z.number()), [1], "[1]"],
+    [z.string().transform(BigInt), "7", '"7"'],
+  ])("is the result and the last message, as JSON: %#", async (responseFormat, value, json) => {
+    const agent = createBareAgent({ model: scriptedModel([answering(value)]), responseFormat });
+    const { result, structuredResult } = await agent.prompt("Go");
+    expect([result, (await agent.messages()).at(-1).content]).toEqual([json, json]);
+    expect(structuredResult).toEqual(responseFormat.parse(value));
+  });
+
+  test("is given anew if a message arrives while it is written", async () => {
+    const model = scriptedModel(async ({ messages }) => {
+      if (messages.length === 1) await agent.send("Make it two.");
+      return answering(messages.length === 1 ? 1 : 2);
+    });
+    const agent = createBareAgent({ model, responseFormat: z.number() });
+    expect((await agent.prompt("Go")).structuredResult).toBe(2);
+  });
+});

@@ -68,7 +68,7 @@ describe("names", () => {
     [() => resolveModel("llama"), "Write provider:model"],
     [() => resolveModel("openai:"), "needs the name of a model"],
     [() => resolveModel({ invoke() {} }), "an object with generate"],
-    [() => new ChatAnthropic().bindTools([], { tool_choice: "any" }), "modelKwargs"],
+    [() => new ChatAnthropic().bindTools([], { tool_choice: "nome" }), 'Did you mean "none"'],
     [() => new ChatAnthropic().bindTools([() => {}]), "is not a tool"],
     [() => new ChatOpenAI(), "needs the name of a model"],
     [() => new ChatAnthropic({ max_tokens: 5 }), 'Did you mean "maxTokens"?'],

@@ -1,4 +1,4 @@
-import { createReactAgent, MemorySaver, resultOf, tool } from "glassgraph";
+import { ChatAnthropic, createReactAgent, MemorySaver, resultOf, tool } from "glassgraph";
 import { describe, expect, test } from "vitest";
 import { sent, serve, sse } from "./providers.js";
 import { calls, collect, thread } from "./support.js";
@@ -277,12 +277,59 @@ describe("compatible servers", () => {
   });
 
   test("an error that is not JSON is quoted on one line", async () => {
-    const server = await serve("chat", [{ status: 404, raw: "<h1>Not\r\nfound</h1>" }]);
-    await expect(server.model().invoke("Go")).rejects.toHaveProperty("message", "local: 404 <h1>Not found</h1>");
+    const server = await serve("chat", [{ status: 405, raw: "<h1>Not\r\nfound</h1>" }]);
+    await expect(server.model().invoke("Go")).rejects.toHaveProperty("message", "local: 405 <h1>Not found</h1>");
   });
 
   test("an error inside a stream is thrown, even after a finish reason", async () => {
     const raw = deltas({ content: "Hi" }).raw + sse({ error: { code: 400, message: "Token limit" } });
     await expect((await serve("chat", [{ raw }])).model().invoke("Go")).rejects.toThrow("400 Token limit");
   });
+});
+
+describe("a reply that is none", () => {
+  const ending = (finish_reason, usage = undefined) => ({
+    raw: sse({ choices: [{ delta: { content: "Half" }, finish_reason }], usage }),
+  });
+
+  test.each(["abort", "function_call_filter: MALFORMED_FUNCTION_CALL"])("%s is asked for again", async (reason) => {
+    const server = await serve("chat", [ending(reason), "Whole."]);
+    expect((await server.model().invoke("Go")).content).toBe("Whole.");
+  });
+
+  test.each([
+    ["throttlingException", "RATE_LIMIT"],
+    ["modelStreamErrorException", "OVERLOADED"],
+    ["serviceUnavailableException", "OVERLOADED"],
+  ])("Bedrock's %s is typed", async (type, code) => {
+    const server = await serve("anthropic", [{ raw: sse({ type: "error", error: { type, message: "No." } }) }]);
+    await expect(server.model({ maxRetries: 0 }).invoke("Go")).rejects.toMatchObject({ code });
+  });
+
+  test("a wrong address or a server that cannot stream is named as the cause", async () => {
+    const server = await serve("chat", [{ raw: "<html></html>" }]);
+    await expect(server.model({ maxRetries: 0 }).invoke("Go")).rejects.toThrow("streaming: false");
+    const { baseURL, apiKey } = server;
+    await expect(new ChatAnthropic({ baseURL, apiKey }).invoke("Go")).rejects.toThrow("openai:<model>");
+  });
+
+  test("thinking that only the total counts is output", async () => {
+    const server = await serve("chat", [ending("stop", { prompt_tokens: 10, completion_tokens: 2, total_tokens: 50 })]);
+    const { usage } = await server.model().invoke("Go");
+    expect(usage).toEqual({ input_tokens: 10, output_tokens: 40, reasoning_tokens: 38 });
+  });
+});
+
+test("a Bedrock inference profile is a Claude", async () => {
+  const server = await serve("anthropic", ["Hi."]);
+  await server.model({ model: "arn:aws:bedrock:us-east-1:1:application-inference-profile/abc" }).invoke("Go");
+  expect(marksIn(server)).toHaveLength(1);
+});
+
+test.each(["anthropic", "chat"])("on %s, DeepSeek gets another model's tool turn with reasoning", async (protocol) => {
+  const server = await serve(protocol, ["Hi."]);
+  const call = { id: "a", name: "ping", args: {} };
+  const history = ["Go", { role: "assistant", content: "", tool_calls: [call] }, resultOf(call, "pong")];
+  await server.model({ model: "deepseek-v4-pro" }).invoke(history);
+  expect(JSON.stringify(sent(server))).toMatch(/"(thinking|reasoning_content)":" "/);
 });

@@ -241,3 +241,51 @@ describe("agentTool", () => {
     expect(model.calls).toBe(2);
   });
 });
+
+describe("a caller's approvals", () => {
+  const kinds = {
+    prebuilt: (model, tools) => bare(model, { tools }),
+    "prebuilt with the same rule": (model, tools) => bare(model, { tools, interruptOn: { wipe: true } }),
+    react: (llm, tools) => createReactAgent({ llm, tools }),
+  };
+  const interruptOn = { wipe: true };
+  const helping = (agent, more = {}) =>
+    bare(
+      relay(() => [["help", { prompt: "go" }]]),
+      { tools: [agentTool("help", agent, { description: "Helps" })], ...more },
+    );
+  const callers = {
+    "an agentTool": (agent, more) => helping(agent, { interruptOn, ...more }),
+    "an agentTool's agentTool": (agent, more) => helping(helping(agent), { interruptOn, ...more }),
+    "a member": (agent, more) => {
+      const lead = bare(asking("m"), { interruptOn, tools: [tool(() => "", { name: "wipe" })] });
+      return createTeam({ name: "t", lead, members: [member("m", agent)], ...more });
+    },
+  };
+  const cases = Object.keys(callers).flatMap((caller) => Object.keys(kinds).map((kind) => [caller, kind]));
+
+  test.each(cases)("reach inside %s (%s), ask once, and replay", async (caller, kind) => {
+    let wiped = 0;
+    const inner = kinds[kind](
+      relay(() => [["wipe", {}]]),
+      [tool(() => `wiped ${++wiped}`, { name: "wipe" })],
+    );
+    const agent = callers[caller](inner, { checkpointer: new MemorySaver(), threadId: "t" });
+    expect((await agent.prompt("go")).approvals).toMatchObject([{ name: "wipe" }]);
+    expect(wiped).toBe(0);
+    expect(await agent.prompt({ decisions: [{ type: "approve" }] })).toMatchObject({ result: "wiped 1" });
+    expect((await agent.replay(thread("t"))).divergence).toBeUndefined();
+    expect(wiped).toBe(1);
+  });
+
+  test("do not stay with an agentTool that another agent is given too", async () => {
+    const inner = bare(
+      relay(() => [["wipe", {}]]),
+      { tools: [tool(() => "wiped", { name: "wipe" })] },
+    );
+    const tools = [agentTool("help", inner, { description: "Helps" })];
+    const model = relay(() => [["help", { prompt: "go" }]]);
+    expect((await bare(model, { tools, interruptOn }).prompt("go")).subtype).toBe("interrupted");
+    expect((await bare(model, { tools }).prompt("go")).result).toBe("wiped");
+  });
+});

@@ -13,7 +13,8 @@ export function buildTeam(folder: string, models: Models, unconfined = false) {
   });
   const tester = createAgent({
     model: models.tester,
-    systemPrompt: "You write tests for node --test and run them. Report a failure exactly, and do not fix the module.",
+    systemPrompt:
+      "You write tests for node --test and run them. Only your shell can read the author's files. Report a failure exactly, and do not fix the module.",
     workspace: join(folder, "tester"),
     shell: unconfined ? "unconfined" : { readableDirectories: [join(folder, "author")] },
   });

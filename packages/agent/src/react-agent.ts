@@ -39,6 +39,16 @@ export function createReactAgent<Format extends AnySchema | undefined = undefine
   const given = prompt ?? stateModifier;
   const systemPrompt = typeof given === "object" ? given.content : given;
   const fragments = responseFormat ? [structuredOutput(responseFormat)] : [];
-  const builder = buildLoop({ model: resolveModel(llm), tools, systemPrompt, fragments, handleToolErrors });
+  const model = resolveModel(llm);
+  const builder = buildLoop({ model, tools, systemPrompt, fragments, handleToolErrors });
+  refuseUnlisted(model, tools);
   return (builder as AgentBuilder<Record<string, unknown> & StructuredState<Format>>).compile(compile);
+}
+
+/** An agent offers its own tools, so one that is only bound to the model would be lost without a word. */
+function refuseUnlisted(model: ChatModel, tools: Toolkit = []): void {
+  const nameOf = (item: Toolkit[number]) => item.name ?? Object(item).type;
+  const bound: Toolkit = Object(model).boundTools ?? [];
+  const lost = bound.map(nameOf).find((name) => !tools.map(nameOf).includes(name));
+  if (lost) throw new InvalidOptionError(`"${lost}" is bound to llm but is not in tools. List it there too.`);
 }

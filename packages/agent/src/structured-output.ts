@@ -1,7 +1,7 @@
 import { Annotation, Command, ejectable } from "glassgraph/graph";
 import type { Fragment } from "./loop/fragment.js";
 import { ANSWER_DESCRIPTION, ANSWER_TOOL, answerPrompt, answerSchema } from "./models/structured.js";
-import { resultOf } from "./tools/call.js";
+import { resultOf, toJson } from "./tools/call.js";
 import type { AnySchema, ValueOf } from "./tools/schema.js";
 import { type Tool, tool } from "./tools/tool.js";
 
@@ -25,11 +25,11 @@ export function structuredOutput(schema: AnySchema): Fragment {
   };
 }
 
-/** The tool whose arguments become `structuredResponse`, and whose result ends the run. */
+/** The tool whose arguments become `structuredResponse`, and whose result, the same value as JSON, ends the run. */
 export const finalAnswerTool = ejectable(function finalAnswerTool(schema: AnySchema): Tool {
   return tool(
     (structuredResponse, { toolCallId }) => {
-      const result = resultOf({ id: toolCallId, name: ANSWER_TOOL }, "The answer is accepted.");
+      const result = resultOf({ id: toolCallId, name: ANSWER_TOOL }, toJson(structuredResponse));
       return new Command({ update: { structuredResponse, messages: [result] } });
     },
     {

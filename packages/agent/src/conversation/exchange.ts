@@ -1,6 +1,7 @@
 import { type Interrupt, isRecord, messageOf, type StreamedMessage } from "glassgraph/graph";
 import { addUsage } from "../loop/usage.js";
 import { type AIMessage, type Message, type ToolMessage, textOf, type Usage } from "../messages/message.js";
+import { toJson } from "../tools/call.js";
 import { approvalsIn } from "./answers.js";
 import type { PromptResult, RunEvent } from "./events.js";
 
@@ -49,8 +50,7 @@ export class Exchange {
     if (interrupts) return { ...this.base("interrupted"), interrupts, approvals: interrupts.flatMap(approvalsIn) };
     const result = this.base("success");
     if (last?.role === "assistant" && last.incomplete) result.incomplete = last.incomplete;
-    if (structured !== undefined)
-      return { ...result, result: JSON.stringify(structured), structuredResult: structured };
+    if (structured !== undefined) return { ...result, result: toJson(structured), structuredResult: structured };
     // A run ends on a tool's result if that tool returns directly.
     return last?.role === "tool" ? { ...result, result: textOf(last.content) } : result;
   }
@@ -87,7 +87,7 @@ export class Exchange {
     for (const { usage, structuredResponse, skillErrors } of updates) {
       if (Array.isArray(skillErrors) && skillErrors.length > 0) this.warnings = { skillErrors };
       if (usage) this.usage = addUsage(this.usage, usage as Usage);
-      this.structured = structuredResponse ?? this.structured;
+      if (structuredResponse !== undefined) this.structured = structuredResponse;
     }
     for (const message of messages) {
       this.last = message;

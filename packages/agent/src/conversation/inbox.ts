@@ -1,7 +1,9 @@
 import { Command, END, readInbox } from "glassgraph/graph";
 import type { Fragment } from "../loop/fragment.js";
-import { type Content, isContentBlock } from "../messages/message.js";
+import { type Content, isContentBlock, type Message } from "../messages/message.js";
 import { indexOf } from "../messages/reducer.js";
+import { lastTurn } from "../messages/turn.js";
+import { ANSWER_TOOL } from "../models/structured.js";
 import type { MessagesState } from "../tools/tool-node.js";
 
 /** Shows the model, at its next turn, what was posted to the thread with `checkpointer.post(threadId, text)`. */
@@ -22,7 +24,13 @@ export async function deliverMail({ messages }: MessagesState): Promise<Command 
   const isNew = ({ id }: Mail) => id === undefined || messages[places.get(id) ?? -1]?.id !== id;
   const mail = (await readInbox()).map(toUserMessage).filter(isNew);
   if (mail.length === 0) return undefined;
-  return new Command({ update: { messages: mail }, goto: messages.at(-1)?.role === "assistant" ? "agent" : [] });
+  return new Command({ update: { messages: mail }, goto: hasAnswered(messages) ? "agent" : [] });
+}
+
+function hasAnswered(messages: readonly Message[]): boolean {
+  const role = messages.at(-1)?.role;
+  if (role !== "tool") return role === "assistant";
+  return !!lastTurn(messages)?.results.some(({ name, status }) => name === ANSWER_TOOL && status === "success");
 }
 
 type Mail = { id?: string; role: "user"; content: Content };

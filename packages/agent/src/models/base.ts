@@ -1,9 +1,10 @@
-import { checkOptions, InvalidOptionError } from "glassgraph/graph";
+import { checkOptions } from "glassgraph/graph";
 import type { AIMessage, Message, MessageLike } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
 import { resultOf } from "../tools/call.js";
 import { type AnySchema, parseWith, type ValueOf } from "../tools/schema.js";
 import { describeTools, type Toolkit, tool, toolsByName } from "../tools/tool.js";
+import { type BindOptions, toToolChoice } from "./choice.js";
 import {
   type ChatModel,
   callModel,
@@ -71,13 +72,9 @@ export abstract class BaseChatModel implements ChatModel {
   }
 
   /** The same model, offering `tools` in each call. */
-  bindTools(tools: Toolkit, unsupported?: never): this {
-    if (unsupported !== undefined)
-      throw new InvalidOptionError(
-        "bindTools takes only tools. Put fields such as tool_choice in the model's modelKwargs.",
-      );
+  bindTools(tools: Toolkit, options: BindOptions = {}): this {
     toolsByName(tools);
-    return Object.create(this, { boundTools: { value: tools } });
+    return Object.create(this, { boundTools: { value: tools }, toolChoice: { value: toToolChoice(options, tools) } });
   }
 
   /** A model that gives a value of `schema`. An answer that does not fit is sent back with the reason. */

@@ -1,5 +1,6 @@
 export { ChatAnthropic, type ChatAnthropicOptions, DEFAULT_MODEL } from "./anthropic/model.js";
 export { BaseChatModel, type ModelChunk, type ModelInput, type StructuredModel } from "./base.js";
+export type { BindOptions, ToolChoice } from "./choice.js";
 export {
   ContextOverflowError,
   ModelAuthError,

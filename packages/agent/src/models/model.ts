@@ -1,6 +1,7 @@
 import { changed, currentTask, effect } from "glassgraph/graph";
 import { type AIMessage, type Message, newId, type ToolCall, toMessage } from "../messages/message.js";
 import { indexOf, toMessages } from "../messages/reducer.js";
+import { checkChoice, type ToolChoice, withChoice } from "./choice.js";
 
 /** A tool as a model is told of it. */
 export interface ToolSpec {
@@ -23,6 +24,7 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSpec[];
   providerTools?: readonly ProviderTool[];
+  toolChoice?: ToolChoice;
 }
 
 /** A piece of a reply that is still being written. */
@@ -56,6 +58,8 @@ export interface ChatModel {
   readonly maxOutputTokens?: number;
   /** The settings that shape a reply. They are recorded, so they hold no credentials. */
   readonly params?: Readonly<Record<string, unknown>>;
+  /** Goes into each request that offers the tools it is about. */
+  readonly toolChoice?: ToolChoice;
   generate(request: ModelRequest, options: GenerateOptions): Promise<Reply>;
 }
 
@@ -67,7 +71,8 @@ export interface CallOptions extends Partial<GenerateOptions> {
 }
 
 /** Asks a model. Inside a graph the call is a recorded effect, and its tokens reach the `messages` stream. */
-export function callModel(model: ChatModel, request: ModelRequest, options: CallOptions = {}): Promise<AIMessage> {
+export function callModel(model: ChatModel, asked: ModelRequest, options: CallOptions = {}): Promise<AIMessage> {
+  const request = withChoice(asked, model.toolChoice);
   const input = {
     provider: model.provider ?? "",
     model: model.model ?? "",
@@ -107,6 +112,7 @@ async function generate(model: ChatModel, request: ModelRequest, options: CallOp
   const message = toMessage(
     changed<object, { id: string; role: string }>(reply, { id, role: "assistant" }),
   ) as AIMessage;
+  checkChoice(request, message);
   // The text has been shown already. What only the whole reply has, such as its calls, follows it.
   if (shows && shown) await task?.show(closingChunk(message));
   return message;

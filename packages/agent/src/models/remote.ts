@@ -88,6 +88,7 @@ export abstract class RemoteModel<Options extends RemoteOptions> extends BaseCha
   protected async connect<Client extends object>(
     make: (settings: ClientSettings) => Promise<Client>,
     call: GenerateOptions,
+    addressHint: string,
   ) {
     const { client: passed, defaultHeaders, streaming = true, ...options } = this.options();
     if (!this.opened.client) {
@@ -95,10 +96,11 @@ export abstract class RemoteModel<Options extends RemoteOptions> extends BaseCha
       this.opened.client = async () => made;
     }
     const client = (await this.opened.client()) as Client;
-    const { apiKey, authToken, maxRetries: clientRetries = 2 } = Object(client);
+    const { apiKey, authToken, awsSessionToken, maxRetries: clientRetries = 2 } = Object(client);
     const { maxRetries = clientRetries, idleTimeoutMs = 300_000, timeout = 600_000 } = options;
-    const secrets = [apiKey, authToken, ...Object.values(defaultHeaders ?? {})];
+    const secrets = [apiKey, authToken, awsSessionToken, ...Object.values(defaultHeaders ?? {})];
     const link: Link = { ...call, stream: call.stream && streaming, label: this.model, secrets, maxRetries };
+    if (options.baseURL) link.ifNotFound = `Check the model's name, and baseURL: ${addressHint}.`;
     const patience = Math.min(link.stream ? idleTimeoutMs : timeout, 2 ** 31 - 1);
     return { client, link, sending: { signal: call.signal, maxRetries, timeout: patience } };
   }

@@ -1,4 +1,4 @@
-import { ModelConnectionError, type ModelError, OverloadedError, toModelError, withoutSecrets } from "./errors.js";
+import { ModelConnectionError, ModelError, OverloadedError, toModelError, withoutSecrets } from "./errors.js";
 import type { GenerateOptions, ModelDelta } from "./model.js";
 import { parseJson } from "./wire.js";
 
@@ -22,6 +22,8 @@ export interface Link extends GenerateOptions {
   label: string;
   secrets: readonly unknown[];
   maxRetries: number;
+  /** Advice to add to a 404. */
+  ifNotFound?: string;
   /** What the reader has seen of the same reply before this exchange. A restart shows it again. */
   earlier?: ModelDelta;
 }
@@ -51,9 +53,11 @@ async function read<Event, Response>(
   link: Link,
 ): Promise<{ response: Response } | { error: ModelError }> {
   let inReader = false;
+  let why = "The response held no events. Check baseURL, or pass streaming: false if the server cannot stream.";
   try {
     for await (const event of events) {
       link.signal?.throwIfAborted();
+      why = "The stream ended before the reply was complete.";
       const delta = fold.add(event);
       inReader = true;
       if (link.onEvent) await link.onEvent(event);
@@ -62,7 +66,7 @@ async function read<Event, Response>(
     }
     // Both SDKs end a stream without a word when it is aborted or closed early.
     const response = fold.end();
-    if (response === undefined) throw new Error("The stream ended before the reply was complete.");
+    if (response === undefined) throw new Error(why);
     return { response };
   } catch (error) {
     if (inReader) throw error;
@@ -70,9 +74,10 @@ async function read<Event, Response>(
   }
 }
 
-function explain(error: unknown, { signal, label, secrets }: Link): ModelError {
+function explain(error: unknown, { signal, label, secrets, ifNotFound }: Link): ModelError {
   signal?.throwIfAborted();
-  return toModelError(error, label, secrets);
+  const typed = toModelError(error, label, secrets);
+  return typed.status === 404 && ifNotFound ? new ModelError(`${typed.message} (${ifNotFound})`, 404) : typed;
 }
 
 /** `fetch` for the SDKs. It shows them the errors that they would misread. */

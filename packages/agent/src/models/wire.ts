@@ -24,6 +24,9 @@ export function nativeOf<Native>({ provider: tag }: AIMessage, dialect: Dialect)
   return isOwn && (tag.model ?? dialect.model) === dialect.model ? (tag as Native) : undefined;
 }
 
+/** What DeepSeek gets where it demands reasoning that there is none of. V4 Pro refuses an empty text. */
+export const NO_REASONING = " ";
+
 /** A piece of content that the provider can read. `url` is a `data:` URL where the bytes are inline. */
 export type Part =
   | { type: "text"; text: string }

@@ -121,6 +121,11 @@ function finish(call: ToolCall, returned: unknown): CallOutcome {
 function toContent(value: unknown): Content {
   if (typeof value === "string") return value;
   if (Array.isArray(value) && value.length > 0 && value.every(isContentBlock)) return value;
+  return toJson(value);
+}
+
+/** JSON for a reader, also of the values that `JSON.stringify` refuses or empties. */
+export function toJson(value: unknown): string {
   const readable = (_: string, item: unknown) =>
     typeof item === "bigint"
       ? String(item)

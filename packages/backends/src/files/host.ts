@@ -9,12 +9,16 @@ import { isWithin } from "./paths.js";
 export function hostFolders(folders: readonly string[], cwd = folders[0] ?? "."): Backend {
   const named = folders.map((folder) => resolve(folder));
   const start = resolve(cwd);
-  const resolvePath = (typed: string) => (/^~(\/|$)/.test(typed) ? typed : resolve(start, typed));
+  const resolvePath = (typed: string) => {
+    if (!/^~(\/|$)/.test(typed)) return resolve(start, typed);
+    throw new FileError("FILE_INVALID", `${typed} names a home folder. Give a full path, or one relative to ${start}.`);
+  };
   const all = [...new Set([...named, ...named.filter(existsSync).map((folder) => realpathSync(folder))])];
   const roots = all.filter((folder) => !all.some((other) => other !== folder && isWithin(folder, other)));
   if (roots.includes("/")) return Object.assign(new FilesystemBackend({ rootDir: "/" }), { resolvePath });
   const refuse = async (path: string): Promise<never> => {
-    throw new FileError("FILE_DENIED", `${path} is outside the allowed folders: ${named.join(", ")}.`);
+    const hint = `A leading "/" means this machine's root, as in a shell. For a path in the working folder, leave it out: ${path.slice(1)}`;
+    throw new FileError("FILE_DENIED", `${path} is outside the allowed folders: ${named.join(", ")}. ${hint}`);
   };
   return new CompositeBackend(
     { stat: refuse, read: refuse, write: refuse, delete: refuse, list: async () => [], resolvePath },

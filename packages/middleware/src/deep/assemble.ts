@@ -2,6 +2,7 @@ import { buildLoop, type Fragment, type LoopOptions } from "glassgraph/agent";
 import type { CompileOptions, RunnableGraph } from "glassgraph/graph";
 import { applyProfile } from "../profiles/apply.js";
 import { getHarnessProfile, type HarnessProfile } from "../profiles/profile.js";
+import { withGuests } from "./guests.js";
 
 /** All that an agent is made of. */
 export interface Recipe extends LoopOptions, CompileOptions {
@@ -16,7 +17,8 @@ const recipes = new WeakMap<object, Recipe>();
 export function assembleAgent(recipe: Recipe) {
   const { model, tools, fragments, systemPrompt, handleToolErrors, contextSchema, profile: own, ...compile } = recipe;
   const profile = own ?? getHarnessProfile(model);
-  const parts = profile ? applyProfile(profile, { tools, fragments }) : { tools, fragments };
+  const given = withGuests({ tools, fragments });
+  const parts = profile ? applyProfile(profile, given) : given;
   const agent = buildLoop({ model, systemPrompt, handleToolErrors, contextSchema, ...parts }).compile(compile);
   recipes.set(agent.topology, recipe);
   return agent;

@@ -30,10 +30,18 @@ Another agent has handed you one task. It sees only your last message, so put ev
  */
 export function compileSubagent(spec: AnySubAgent, parent: Loop, more: readonly Fragment[] = []): CompiledStateGraph {
   const given = { ...parent, ...beforeProfile(parent) };
-  const rules = rulesOf(given.fragments);
-  const child = "runnable" in spec ? adopt(spec) : declare(spec, given);
+  return compileUnder(given.fragments, "runnable" in spec ? adopt(spec) : declare(spec, given), more);
+}
+
+/** A graph or a recipe as a graph that is bound by the approvals, denials and budget in the fragments of its `parent`. */
+export function compileUnder(
+  parent: readonly Fragment[],
+  child: Recipe | CompiledStateGraph,
+  more: readonly Fragment[] = [],
+): CompiledStateGraph {
+  const rules = rulesOf(parent);
   if (child instanceof CompiledStateGraph) return hold(child, rules);
-  const fragments = withFragments(restrict(child.fragments, given.fragments), more);
+  const fragments = withFragments(restrict(child.fragments, parent), more);
   // Its node `approve` asks already, but it may have file tools besides those of its fragment `files`.
   return hold(assembleAgent({ ...child, fragments }), { ...rules, interruptOn: [] });
 }

@@ -1,4 +1,4 @@
-import { addUsage, ToolMessage, type ToolRuntime, textOf, type Usage, usageField } from "glassgraph/agent";
+import { addUsage, ToolMessage, type ToolRuntime, textOf, toJson, type Usage, usageField } from "glassgraph/agent";
 import {
   Command,
   type CompiledStateGraph,
@@ -77,7 +77,7 @@ function refusalIn({ messages }: State): string | undefined {
 
 /** Its structured response, or else the last thing that it said. */
 function answerOf({ messages = [], structuredResponse }: State): string {
-  if (structuredResponse !== undefined) return JSON.stringify(structuredResponse);
+  if (structuredResponse !== undefined) return toJson(structuredResponse);
   const last = messages.at(-1);
   // A team member keeps its conversation, and its answer to an earlier task is no answer to this one.
   const own = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);

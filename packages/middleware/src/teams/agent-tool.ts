@@ -1,7 +1,15 @@
-import { type AnySchema, structuredOutput, type Tool, tool } from "glassgraph/agent";
-import { type CompiledStateGraph, checkOptions, InvalidOptionError } from "glassgraph/graph";
-import { assembleAgent } from "../deep/assemble.js";
+import { type AnySchema, type Loop, structuredOutput, type Tool, toJson, tool } from "glassgraph/agent";
+import {
+  type CompiledStateGraph,
+  checkOptions,
+  ejectable,
+  InvalidOptionError,
+  type RunnableGraph,
+} from "glassgraph/graph";
+import type { Recipe } from "../deep/assemble.js";
 import { withFragments } from "../deep/fragments.js";
+import { hosting } from "../deep/guests.js";
+import { compileUnder } from "../subagents/child.js";
 import { delegate } from "../subagents/delegate.js";
 import { withWorkspace } from "../workspace/agents.js";
 import { type AgentSource, resolveAgent, withoutFiles } from "./participant.js";
@@ -29,23 +37,33 @@ export function agentTool(name: string, agent: AgentSource, options: AgentToolOp
   if (typeof description !== "string" || !description.trim()) {
     throw new InvalidOptionError(`The agent tool "${name}" needs a description, which is how the model chooses it.`);
   }
-  const child = compileChild(name, agent, outputSchema);
-  const briefOf = (args: unknown) => (inputSchema ? JSON.stringify(args) : String(Object(args).prompt));
-  return tool((args, runtime) => delegate(child, briefOf(args), withoutFiles(runtime)), {
-    name,
-    description,
+  const child = guestOf(name, agent, outputSchema);
+  const graph = compileUnder([], child);
+  const under = ({ fragments }: Pick<Loop, "fragments">, { name, description }: Tool): Tool =>
+    hosting(graphTool(compileUnder(fragments, child), { name, description, inputSchema }), { graph, under });
+  return hosting(graphTool(graph, { name, description, inputSchema }), { graph, under });
+}
+
+/** The tool that runs a graph with `messages`, as it is. */
+export const graphTool = ejectable(function graphTool(
+  graph: RunnableGraph,
+  { inputSchema, ...about }: Omit<AgentToolOptions, "outputSchema"> & { name: string },
+): Tool {
+  const briefOf = (args: unknown) => (inputSchema ? toJson(args) : String(Object(args).prompt));
+  return tool((args, runtime) => delegate(graph as CompiledStateGraph, briefOf(args), withoutFiles(runtime)), {
+    ...about,
     schema: inputSchema ?? PROMPT_SCHEMA,
     delegates: true,
   });
-}
+});
 
-function compileChild(name: string, agent: AgentSource, outputSchema?: AnySchema): CompiledStateGraph {
+function guestOf(name: string, agent: AgentSource, outputSchema?: AnySchema): Recipe | CompiledStateGraph {
   const { graph, recipe } = resolveAgent(`The agent of the tool "${name}"`, agent);
   const asGuest = { name, checkpointer: undefined };
   if (recipe) {
     const own = withWorkspace(recipe, { guest: name });
     const fragments = withFragments(own.fragments, outputSchema ? [structuredOutput(outputSchema)] : []);
-    return assembleAgent({ ...own, ...asGuest, fragments });
+    return { ...own, ...asGuest, fragments };
   }
   if (!outputSchema) return (graph as CompiledStateGraph).with(asGuest);
   throw new InvalidOptionError(

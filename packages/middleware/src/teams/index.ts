@@ -1,4 +1,4 @@
-export { type AgentToolOptions, agentTool } from "./agent-tool.js";
+export { type AgentToolOptions, agentTool, graphTool } from "./agent-tool.js";
 export type { AgentSource } from "./participant.js";
 export {
   createTeam,

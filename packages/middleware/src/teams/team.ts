@@ -21,7 +21,7 @@ import {
 import { collectMiddleware } from "../collect/collect.js";
 import { assembleAgent } from "../deep/assemble.js";
 import { withFragments } from "../deep/fragments.js";
-import { toolsOf } from "../profiles/apply.js";
+import { within } from "../deep/guests.js";
 import { compileSubagent } from "../subagents/child.js";
 import { delegate } from "../subagents/delegate.js";
 import { nodeName } from "../subagents/subagents.js";
@@ -85,12 +85,11 @@ export function teamMiddleware({ name: team, members }: Pick<TeamOptions, "name"
   return {
     name: "team",
     tools: [delegateTool(names)],
-    otherTools: seats.flatMap(({ recipe }) => (recipe ? toolsOf(recipe) : [])),
+    ...within(seats.map(({ graph }) => graph)),
     prompt: `## Your team
 You lead the team "${team}". Hand work to a member with delegate; calls to different members in one reply run in parallel. A member remembers what you told it before, but sees nothing else of this conversation or of the others' work, so pass on what it needs. Check what comes back, and give the user one account of it.
 ${roster}`,
     dispatch: { delegate: { by: "member", nodes: Object.fromEntries(names.map((name) => [name, nodeName(name)])) } },
-    pauses: seats.some(({ recipe }) => recipe?.fragments.some((fragment) => fragment.pauses)),
     wire(graph, loop) {
       for (const seat of seats) {
         const child = compileMember(team, seat, loop);

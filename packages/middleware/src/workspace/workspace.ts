@@ -56,7 +56,7 @@ export const workspaceNode = ejectable(function workspaceNode(folder: () => stri
       return folder();
     });
     const section = `## Workspace
-Your workspace is ${path}. Keep your code, reports, logs and test evidence there: it stays after this conversation. Relative paths start there, and the file tools reach nothing outside it. ${describeShell(shell)}
+Your workspace is ${path}. Keep your code, reports, logs and test evidence there: it stays after this conversation. Relative paths start there, so write notes.md, not /notes.md. The file tools reach nothing outside it. ${describeShell(shell)}
 When you deliver, say in plain words which paths matter, in full, and how you verified the work.`;
     return { sections: { workspace: section } };
   };

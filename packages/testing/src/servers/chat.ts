@@ -72,7 +72,9 @@ function read(body: Body): ModelRequest {
   demand(!(/^(gpt-[5-9]|o\d)/.test(model) && "max_tokens" in body), "max_tokens: use max_completion_tokens");
   const needsResponses = /^gpt-(5\.[4-9]|[6-9])/.test(model) && body.reasoning_effort !== "none";
   demand(!(tools && needsResponses), "tools: with reasoning, this model takes them only in the Responses API");
-  demand(!model.startsWith("deepseek") || (body.tool_choice ?? "auto") === "auto", "tool_choice: not while thinking");
+  demand(tools || !(body.tool_choice || "parallel_tool_calls" in body), "tool_choice: allowed only with tools");
+  const forces = body.tool_choice === "required" || typeof body.tool_choice === "object";
+  demand(!model.startsWith("deepseek") || !forces, "tool_choice: not while thinking");
   const system = messages[0]?.role === "system" ? messages[0] : undefined;
   const calls = new Calls();
   const transcript = messages.slice(system ? 1 : 0).map((message) => toMessage(message, model, calls));
@@ -114,8 +116,7 @@ function checkAssistant(message: ChatMessage, model: string): void {
   for (const call of calls ?? []) demandKeys("tool_calls", call, `id type function ${isGemini ? "extra_content" : ""}`);
   const [first] = calls ?? [];
   if (!first) return;
-  if (model.startsWith("deepseek"))
-    demand(typeof message.reasoning_content === "string", "reasoning_content must be passed back");
+  if (model.startsWith("deepseek")) demand(message.reasoning_content, "reasoning_content must be passed back");
   const signature = first.extra_content?.google?.thought_signature;
   const isSigned = signature === sign(model) || signature === "skip_thought_signature_validator";
   demand(!isGemini || isSigned, "The function call is missing a thought_signature");

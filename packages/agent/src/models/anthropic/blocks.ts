@@ -1,6 +1,6 @@
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { AIMessage, HumanMessage, ToolCall, ToolMessage } from "../../messages/message.js";
-import { type Dialect, nativeOf, type Part, partsOf, wellFormed } from "../wire.js";
+import { type Dialect, NO_REASONING, nativeOf, type Part, partsOf, wellFormed } from "../wire.js";
 import type { Block, Native } from "./reply.js";
 
 /** A message of the Messages protocol. */
@@ -43,7 +43,7 @@ export function plainBlocks({ content, tool_calls: calls }: AIMessage, { provide
   const blocks = [{ type: "text", text: wellFormed(content) }, ...calls.map((call) => toUse(call))];
   // DeepSeek refuses a tool turn that has no thinking block, even one that another model wrote.
   const needsThinking = provider === "deepseek" && calls.length > 0;
-  return needsThinking ? [{ type: "thinking", thinking: "", signature: "" }, ...blocks] : blocks;
+  return needsThinking ? [{ type: "thinking", thinking: NO_REASONING, signature: "" }, ...blocks] : blocks;
 }
 
 /** A reply as its author wrote it. Where the message's text or calls were edited since, the message wins. */

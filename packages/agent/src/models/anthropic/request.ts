@@ -34,7 +34,7 @@ export class Prompter {
     cache: "5m" | "1h" | false,
   ) {
     const isClaude = dialect.provider === "anthropic";
-    this.binds = isClaude && !/claude-(3|[a-z]+-4)/.test(dialect.model);
+    this.binds = isClaude && !isBeforeClaude5(dialect.model);
     if (isClaude && cache) this.mark = cache === "1h" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };
   }
 
@@ -110,6 +110,8 @@ export class Prompter {
     });
   }
 }
+
+export const isBeforeClaude5 = (model: string) => /claude-(3|[a-z]+-4)/.test(model);
 
 function toTool(spec: ToolSpec): Anthropic.Tool {
   return defined({ name: spec.name, description: spec.description || undefined, input_schema: parametersOf(spec) });

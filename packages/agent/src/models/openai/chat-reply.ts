@@ -102,10 +102,13 @@ function addToDetails(details: Detail[], piece: Detail): void {
   Object.assign(open, given, { [key]: (open[key] ?? "") + (piece[key] ?? "") });
 }
 
+/** How OpenRouter, vLLM, DeepSeek and Gemini end a reply that is none. */
+const FAILED = /^(error|abort|insufficient_system_resource)$|malformed_function_call/i;
+
 export function check(completion: Completion): Completion {
   const [choice] = completion?.choices ?? [];
   const finish = choice?.finish_reason;
-  const failed = finish === "error" || finish === "insufficient_system_resource";
+  const failed = FAILED.test(finish ?? "");
   if (choice?.message && !choice.error && !failed) return completion;
   const unexplained = failed ? { type: "server_error", message: `The reply ended with ${finish}.` } : undefined;
   throw reported(completion?.error ?? choice?.error ?? unexplained ?? "The response holds no reply. Check baseURL.");
@@ -132,11 +135,13 @@ export function toReply({ choices = [], usage }: Completion, dialect: Dialect): 
 }
 
 function usageOf(usage: NonNullable<Completion["usage"]>) {
+  // Gemini counts its thinking in the total alone.
+  const uncounted = Math.max(0, usage.total_tokens - usage.prompt_tokens - usage.completion_tokens) || 0;
   return toUsage({
     input_tokens: usage.prompt_tokens,
-    output_tokens: usage.completion_tokens,
+    output_tokens: usage.completion_tokens + uncounted,
     cache_read_tokens: usage.prompt_tokens_details?.cached_tokens || usage.prompt_cache_hit_tokens,
     cache_write_tokens: usage.prompt_tokens_details?.cache_write_tokens,
-    reasoning_tokens: usage.completion_tokens_details?.reasoning_tokens,
+    reasoning_tokens: usage.completion_tokens_details?.reasoning_tokens || uncounted,
   });
 }

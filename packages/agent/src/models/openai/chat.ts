@@ -1,9 +1,20 @@
 import { InvalidOptionError } from "glassgraph/graph";
 import type { OpenAI } from "openai";
 import type { AIMessage } from "../../messages/message.js";
+import { askingInstead, openAIChoice } from "../choice.js";
 import { once, type Spoken } from "../history.js";
 import type { ToolSpec } from "../model.js";
-import { type Dialect, defined, isText, nativeOf, type Part, parametersOf, partsOf, wellFormed } from "../wire.js";
+import {
+  type Dialect,
+  defined,
+  isText,
+  NO_REASONING,
+  nativeOf,
+  type Part,
+  parametersOf,
+  partsOf,
+  wellFormed,
+} from "../wire.js";
 import { type Completion, check, foldCompletion, type Native, toReply } from "./chat-reply.js";
 import type { ChatOpenAIOptions, Protocol } from "./model.js";
 
@@ -21,12 +32,20 @@ export function chatProtocol(provider: string, options: ChatOpenAIOptions): Prot
   const caches = promptCache && provider === "openrouter" && model.startsWith("anthropic/");
   return {
     path: "/chat/completions",
-    write({ system, tools, providerTools = [] }, history, stream) {
+    write(request, history, stream) {
+      // DeepSeek thinks unasked, and then refuses a forced call.
+      const {
+        system,
+        tools,
+        providerTools = [],
+        toolChoice,
+      } = provider === "deepseek" ? askingInstead(request) : request;
       const offered = [...specs(tools), ...providerTools];
       const opening: ChatMessage[] = system ? [{ role: "system", content: wellFormed(system) }] : [];
       return {
         messages: [...opening, ...withAttachments(history.map(convert))],
         tools: offered.length > 0 ? offered : undefined,
+        ...openAIChoice(toolChoice, (name) => ({ function: { name } })),
         [provider === "openai" ? "max_completion_tokens" : "max_tokens"]: maxTokens,
         temperature,
         top_p: topP,
@@ -107,8 +126,8 @@ function toAssistant(reply: AIMessage, dialect: Dialect): ChatMessage {
     content: wellFormed(reply.content),
     tool_calls: calls.length > 0 ? calls : undefined,
     // DeepSeek refuses a tool turn without this field, even one that another model wrote.
-    ...(dialect.provider === "deepseek" && { reasoning_content: "" }),
-    ...(field && { [field]: reply.reasoning ?? "" }),
+    ...(dialect.provider === "deepseek" && { reasoning_content: NO_REASONING }),
+    ...(field && reply.reasoning && { [field]: reply.reasoning }),
     reasoning_details: details,
   });
 }

@@ -40,9 +40,13 @@ export class ChatOpenAI extends RemoteModel<ChatOpenAIOptions> {
   }
 
   async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
-    const { client, link, sending } = await this.connect(makeClient, options);
-    const { Stream } = await import("openai/streaming");
     const { protocol } = this;
+    const { client, link, sending } = await this.connect(
+      makeClient,
+      options,
+      `the SDK adds ${protocol.path} to it, so it usually ends in /v1`,
+    );
+    const { Stream } = await import("openai/streaming");
     const written = protocol.write(request, tidy(request.messages), link.stream);
     const body = defined({ model: this.model, ...written, ...this.options().modelKwargs, stream: link.stream });
     // The SDK's timeout ends with the headers, so the body is watched here.

@@ -1,6 +1,7 @@
 import { InvalidOptionError } from "glassgraph/graph";
 import type { OpenAI } from "openai";
 import type { AIMessage, ToolCall } from "../../messages/message.js";
+import { openAIChoice } from "../choice.js";
 import { reported } from "../errors.js";
 import { once, type Spoken } from "../history.js";
 import type { Reply, ToolSpec } from "../model.js";
@@ -24,12 +25,13 @@ export function responsesProtocol(provider: string, options: ChatOpenAIOptions):
   const reasons = !/gpt-[34]|-chat/.test(model);
   return {
     path: "/responses",
-    write({ system, tools, providerTools = [] }, history) {
+    write({ system, tools, providerTools = [], toolChoice }, history) {
       const offered = [...specs(tools), ...providerTools];
       return {
         instructions: wire.wellFormed(system) || undefined,
         input: history.flatMap(items),
         tools: offered.length > 0 ? offered : undefined,
+        ...openAIChoice(toolChoice, (name) => ({ name })),
         store: false,
         include: reasons ? ["reasoning.encrypted_content"] : undefined,
         max_output_tokens: maxTokens,
