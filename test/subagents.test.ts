@@ -207,6 +207,33 @@ describe("shared state", () => {
     expect(result).toMatchObject({ notes: ["first", "me:a", "me:b"], owner: "a" });
     expect(texts(result)[1]).toMatch(/^Conflict: .*"owner"/);
   });
+
+  const tally = (a, b) => ({ ...a, ...Object.fromEntries(Object.keys(b).map((key) => [key, (a[key] ?? 0) + b[key]])) });
+  const upsert = (a, b) => [...new Map([...a, ...b].map((item) => [item.id, item])).values()];
+  test.each([
+    ["a sum", (a, b) => a + b, 10, [1, 1, 5]],
+    ["a maximum", Math.max, 3, [4, 9, 5]],
+    ["the last value", (_, b) => b, "x", ["a", "b", "c"]],
+    ["text that grows", (a, b) => a + b, "x", ["a", "a", "b"]],
+    ["a list of single items", (a, b) => [...a, b], ["x"], ["a", "b", "b"]],
+    ["a set", (a, b) => [...new Set([...a, ...b])].sort(), ["m"], [["a"], ["z", "b"], ["b"]]],
+    ["items by id", upsert, [{ id: 1 }, { id: 2 }], [[{ id: 3 }], [{ id: 1, done: 1 }], [{ id: 2, done: 1 }]]],
+    ["a record", (a, b) => ({ ...a, ...b }), { x: 1, y: 1 }, [{ z: 1 }, { x: 5 }, { y: 7 }]],
+    ["a record of sums", tally, { x: 1 }, [{ x: 2 }, { x: 2, y: 1 }, { y: 1 }]],
+  ])("%s ends as if the parent had made every write", async (_, reducer, start, writes) => {
+    const put = tool(({ value }) => new Command({ update: { value } }), { name: "put" });
+    const [own, a, b] = writes.map((value) => ["put", { value }]);
+    const agent = createDeepAgent({
+      model: cast({ go: [[own, task("a"), task("idle"), task("b")]], a: [[a]], b: [[b]] }),
+      tools: [put],
+      stateSchema: Annotation.Root({ value: Annotation({ reducer, default: () => start }) }),
+      checkpointer: new MemorySaver(),
+    });
+    const result = await agent.invoke({ messages: "go" }, thread());
+    expect(result.value).toEqual(writes.reduce((value, update) => reducer(value, update), start));
+    expect(texts(result).join()).not.toMatch(/Conflict|Error/);
+    expect((await agent.replay(thread())).divergence).toBeUndefined();
+  });
 });
 
 test.each([

@@ -8,7 +8,7 @@ import {
   stateAtFailure,
 } from "glassgraph/graph";
 import { shareBudget, tokensOf } from "../limits/budget.js";
-import { handoverOf, type Sharing, type State, sharedWith } from "./sharing.js";
+import { asTheyAre, handoverOf, type Sharing, type State, sharedWith } from "./sharing.js";
 
 /**
  * Runs `child` on one task, from inside a tool that `delegates`. Gives the call's result, with the child's
@@ -21,7 +21,8 @@ export async function delegate(
   sharing: Sharing = {},
 ): Promise<Command> {
   const given = sharedWith(child, runtime.state, sharing);
-  const outcome = await run(child, { ...given, messages: [{ role: "user", content: description }] }, runtime);
+  const input = { ...asTheyAre(child, given, sharing), messages: [{ role: "user", content: description }] };
+  const outcome = await run(child, input, runtime);
   return handBack(child, given, outcome, runtime, sharing);
 }
 
