@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { createDeepAgent, MemorySaver, SqliteSaver, tool } from "glassgraph";
+import { createDeepAgent, interrupt, MemorySaver, SqliteSaver, tool } from "glassgraph";
 import { expect, test } from "vitest";
-import { cast, contents, task, texts, write } from "./delegation.js";
+import { cast, contents, edit, task, texts, write } from "./delegation.js";
 import { tempDir, thread } from "./support.js";
 
 const roles = ({ messages }) => messages.map(({ role }) => role).join(" ");
@@ -103,3 +103,26 @@ test("after an abort inside subagents, a null input goes on in them and repeats 
     7,
   ]);
 });
+
+test.each(["a pause", "an abort"])(
+  "what a subagent had written before %s and a new message is kept, and named",
+  async (how) => {
+    const stop = new AbortController();
+    const wait = tool(() => (how === "a pause" ? interrupt("?") : new Promise(() => stop.abort())), { name: "wait" });
+    const model = cast({
+      go: [[task("work"), edit("/shared", "one", "ONE")]],
+      work: [[write("/new", "1"), edit("/shared", "two", "TWO"), ["delete", { file_path: "/old" }]], [["wait"]]],
+    });
+    const agent = createDeepAgent({ model, tools: [wait], checkpointer: new MemorySaver() });
+    const files = { "/shared": "one\ntwo", "/old": "x", "/kept": "x" };
+    await agent.invoke({ messages: "go", files }, { ...thread(), signal: stop.signal }).catch(() => {});
+
+    const result = await agent.invoke({ messages: "never mind" }, thread());
+    expect(contents(result)).toEqual({ "/shared": "ONE\nTWO", "/kept": "x", "/new": "1" });
+    expect(texts(model.requests.at(-1))[0]).toMatch(
+      /changed \/shared, \/new, \/old.*(did not finish|outcome is unknown)/s,
+    );
+    expect(roles(result)).toBe("user assistant tool tool user assistant");
+    expect((await agent.replay(thread())).divergence).toBeUndefined();
+  },
+);

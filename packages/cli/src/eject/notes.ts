@@ -6,7 +6,7 @@ export const NOTES = new Map([
   ["ToolNode tools", "Runs the calls that no other node takes."],
   ["ToolNode todos", "Keeps the plan."],
   ["ToolNode files", "Runs the file tools, in the order called."],
-  ["repairTurn", "Settles the calls that a new message cut short."],
+  ["repairNode", "Settles the calls that a new message cut short."],
   ["skillsNode", "Lists the skills in the system prompt."],
   ["memoryNode", "Puts the memory files in the system prompt."],
   ["workspaceNode", "Makes the agent's folder, and tells the model of it."],

@@ -8,6 +8,8 @@ export interface Handover {
   files: FileChanges;
   /** Its changes to the fields of `stateSchema`. */
   values: Readonly<Record<string, ValueChange>>;
+  /** It gave no account of its work, so its result is to name the files. */
+  unfinished?: boolean;
 }
 
 export interface CollectState extends MessagesState {
@@ -50,9 +52,10 @@ export async function collectResults(state: CollectState): Promise<Record<string
   for (const [id, handover] of handovers) {
     const conflicts = [...(await files.take(handover.files)), ...takeValues(state, values, handover)];
     const result = turn?.results.find(({ tool_call_id }) => tool_call_id === id);
-    if (!result || conflicts.length === 0) continue;
+    const notes = [...conflicts.map((conflict) => `Conflict: ${conflict}`), ...accountOf(handover)];
+    if (!result || notes.length === 0) continue;
     // They go first, where the preview of a long result still shows them.
-    const content = [...conflicts.map((conflict) => `Conflict: ${conflict}`), "", textOf(result.content)].join("\n");
+    const content = [...notes, "", textOf(result.content)].join("\n");
     amended.push({ ...result, content });
   }
   return {
@@ -61,6 +64,15 @@ export async function collectResults(state: CollectState): Promise<Record<string
     ...(Object.keys(files.update).length > 0 && { files: files.update }),
     ...(handovers.length > 0 && { handovers: new Overwrite({}) }),
   };
+}
+
+const MOST_NAMED = 50;
+
+function accountOf({ files, unfinished }: Handover): string[] {
+  const paths = Object.keys(files);
+  if (!unfinished || paths.length === 0) return [];
+  const rest = paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : "";
+  return [`Before it stopped, the subagent changed ${paths.slice(0, MOST_NAMED).join(", ")}${rest}.`];
 }
 
 function takeValues(state: CollectState, values: Map<string, unknown>, handover: Handover): string[] {

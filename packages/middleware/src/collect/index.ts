@@ -1,2 +1,2 @@
 export { collectMiddleware, collectResults, handoversField, needsCollect } from "./collect.js";
-export { repairMiddleware, repairTurn, wasCutShort } from "./repair.js";
+export { repairMiddleware, repairNode, wasCutShort } from "./repair.js";

@@ -1,7 +1,8 @@
 export { compileSubagent, sharingWith } from "./child.js";
+export type { SubAgentMiddlewareOptions } from "./children.js";
 export { delegate } from "./delegate.js";
 export { heldTo } from "./held.js";
 export { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 export type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
-export { createSubAgentMiddleware, type SubAgentMiddlewareOptions } from "./subagents.js";
+export { createSubAgentMiddleware } from "./subagents.js";
 export { subagentNode, taskTool } from "./task.js";
