@@ -182,6 +182,39 @@ describe.each(HOMES)("in %s", (name, open) => {
     expect((await runs.wait(id)).values.log).toEqual([1, "yes", "b", 2, "a", "b"]);
     expect((await runs.list("t")).map(({ status }) => status)).toEqual(["success", "success"]);
   });
+
+  it("a run follows the answers that its thread is given directly, and then those behind it start", async () => {
+    const a = ({ log }) => (log.length === 1 ? interrupt("first?") + interrupt("second?") : "a");
+    const graph = pair(await saverOf(), { a });
+    const runs = await host(graph);
+    const { id } = await runs.wait((await runs.submit({ log: [1] }, thread())).id);
+    const behind = await runs.submit({ log: [2] }, thread());
+    await graph.invoke(new Command({ resume: "x" }), thread());
+    expect(await runs.status(id)).toMatchObject({ status: "interrupted", interrupts: [{ value: "second?" }] });
+    await graph.invoke(new Command({ resume: "y" }), thread());
+    // Nobody asks about the runs meanwhile, where a database can tell the home.
+    const ended = async () => expect((await graph.getState(thread())).values.log).toHaveLength(6);
+    if (name !== "memory") await vi.waitFor(ended, { timeout: 20_000 });
+    expect((await runs.wait(behind.id)).values.log).toEqual([1, "xy", "b", 2, "a", "b"]);
+    expect(await runs.wait(id)).toMatchObject({ status: "success", values: { log: [1, "xy", "b"] } });
+  });
+
+  it("an edit of the state passes no breakpoint, and other input cancels a paused run", async () => {
+    const b = vi.fn();
+    const graph = pair(await saverOf(), { b, interruptBefore: ["b"] });
+    const runs = await host(graph);
+    const { id } = await runs.wait((await runs.submit({ log: [1] }, thread())).id);
+    await graph.updateState(thread(), { log: ["edit"] });
+    const behind = await runs.submit({ log: [2] }, thread());
+    await expect(runs.wait(behind.id, { signal: AbortSignal.timeout(300) })).rejects.toThrow();
+    expect([(await runs.status(id)).status, b.mock.calls]).toEqual(["interrupted", []]);
+    await runs.resume(id);
+    expect((await runs.wait(id)).values.log).toEqual([1, "a", "edit", "b"]);
+
+    await runs.wait(behind.id);
+    await graph.invoke({ log: [3] }, thread());
+    expect((await runs.list("t")).map(({ status }) => status)).toEqual(["success", "cancelled"]);
+  });
 });
 
 test("runs that a killed process left are picked up, and a context is never stored", async () => {

@@ -77,6 +77,19 @@ test("a dead worker's run goes ahead of the queue", async () => {
   expect((await runs.status(backlog.at(-1).id)).status).toBe("queued");
 });
 
+test("a dead worker leaves no job and no lock behind", async () => {
+  const { url, log, agent, hire, runs } = await setUp();
+  const first = await hire({ pauseMs: 200, args: ["--lease-ms", "500"] });
+  const orphans = await Promise.all(["a", "b"].map((name) => runs.submit({ messages: [`${name} 3`] }, thread(name))));
+  await eventually(() => expect(readLog(log).length).toBeGreaterThan(1));
+  await runs.submit({ messages: ["next 0"] }, thread("a"));
+  first.kill("SIGKILL");
+  await hire();
+  for (const { id } of orphans) expect((await runs.wait(id)).status).toBe("success");
+  const jobs = `SELECT id FROM ${new URL(url).searchParams.get("schema")}_jobs.jobs`;
+  await eventually(async () => expect(await agent.checkpointer.driver.db.read(jobs)).toEqual([]));
+});
+
 test("a worker runs the background subagents of its graph", async () => {
   const { log, agent, hire, runs } = await setUp();
   const { asyncTasks } = await agent.invoke({ messages: ["boss delegate"] }, thread());

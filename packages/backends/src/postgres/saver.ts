@@ -7,6 +7,7 @@ import {
   type SaverDriver,
   type SaverOptions,
 } from "glassgraph/graph";
+import { touchPausedRun } from "../runs/record.js";
 import { Connection, POSTGRES_OPTIONS, type PostgresOptions } from "./connection.js";
 import { type Frame, FrameBatcher } from "./frames.js";
 
@@ -104,7 +105,9 @@ export class PostgresDriver implements SaverDriver {
       freed AS (
         UPDATE ${schema}.threads SET lease_token = NULL, lease_holder = NULL, lease_until = NULL, updated_at = now()
         FROM found WHERE ${HELD} AND whole AND used
-      ) SELECT FROM found WHERE whole`;
+      ),
+      touched AS (${touchPausedRun(`${schema}.runs`, "$1", "gen_random_uuid()")})
+      SELECT FROM found WHERE whole`;
     const tail = this.takeUnsynced(token);
     if (await this.changes(free, [threadId, token, tail.at(-1)?.seq])) return;
     if (!(await this.resend(tail)))

@@ -3,6 +3,7 @@ import {
   Command,
   type CompiledStateGraph,
   checkUser,
+  equal,
   InvalidResumeError,
   type Journal,
   type JournalWriter,
@@ -43,7 +44,7 @@ export async function attempt(
     if (error instanceof LeaseLostError || error instanceof StorageError)
       return { status: "queued", error: toFailure(error) };
     const refused = error instanceof InvalidResumeError && run.answers;
-    const interrupts = refused ? pendingIn(journal).map(({ id, value }) => ({ id, value })) : [];
+    const interrupts = refused ? interruptsIn(journal) : [];
     return { status: interrupts.length > 0 ? "interrupted" : "error", interrupts, error: toFailure(error) };
   }
 }
@@ -63,6 +64,19 @@ function inputFor(run: RunRecord, journal: Journal): unknown {
 export function hasTaken(run: RunRecord, journal: Journal): boolean {
   return inputsSince(journal, run.from).some(({ entry }) => entry.metadata?.run_id === run.id);
 }
+
+/** Where an interrupted run stands, if the thread has moved since. Other input ends it. Nothing is run for it unasked. */
+export function stopSince(run: RunRecord, journal: Journal): Stop | undefined {
+  const other = inputsSince(journal, run.to).at(-1);
+  const end = other ? other.parent : journal.head;
+  const to = end?.id ?? run.to;
+  if (end?.entry.next.length === 0 && end.id > (run.to ?? 0)) return { status: "success", to };
+  if (other) return { status: "cancelled", to };
+  const interrupts = interruptsIn(journal);
+  return to === run.to && equal(interrupts, run.interrupts) ? undefined : { status: "interrupted", interrupts, to };
+}
+
+const interruptsIn = (journal: Journal) => pendingIn(journal).map(({ id, value }) => ({ id, value }));
 
 export function pendingIn(journal: Journal): ReturnType<Journal["pendingPauses"]> {
   return journal.pendingPauses(journal.head?.entry.next ?? []);

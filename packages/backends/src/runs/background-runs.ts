@@ -2,7 +2,7 @@ import { type CompiledStateGraph, checkOptions, InvalidGraphError, InvalidOption
 import { DEFAULT_NAME, graphsOf, hostsOn } from "./children.js";
 import { followRun, type RunEvent } from "./follow.js";
 import { type BackgroundOptions, Host, type RunReport } from "./host.js";
-import { infoOf, isActive, type RunInfo } from "./record.js";
+import { infoOf, type RunInfo, type RunRecord } from "./record.js";
 import { newRun, type SubmitConfig, unstoredOf } from "./request.js";
 import type { Unstored } from "./runner.js";
 
@@ -39,26 +39,34 @@ export class BackgroundRuns<Input = Record<string, unknown>, Output = Record<str
   }
 
   async status(id: string): Promise<RunInfo> {
-    return infoOf(await this.host.table.get(id));
+    return infoOf(await this.host.get(id));
   }
 
   /** A thread's runs, oldest first. */
   async list(threadId: string): Promise<RunInfo[]> {
-    return (await this.host.table.list(String(threadId))).map(infoOf);
+    const { host } = this;
+    const first = await host.table.next(String(threadId));
+    if (first) await host.current(first);
+    return (await host.table.list(String(threadId))).map(infoOf);
   }
 
   /** Resolves when the run ends or pauses, with the state that it left. A failure is a status, and is not thrown. */
   async wait(id: string, options: { signal?: AbortSignal } = {}): Promise<RunReport<Output>> {
     checkOptions("wait", options, ["signal"]);
-    const run = await this.host.table.until(id, (run) => !isActive(run), WAIT_POLL_MS, options.signal);
-    return (await this.host.report(run)) as RunReport<Output>;
+    let last: RunRecord | undefined;
+    for await (last of this.host.watch(id, WAIT_POLL_MS, options.signal));
+    return (await this.host.report(last as RunRecord)) as RunReport<Output>;
   }
 
   /** Yields the run's steps from its first, and its changes of status, until it ends or pauses. */
   follow(id: string, options: { signal?: AbortSignal } = {}): AsyncGenerator<RunEvent<Output>, void> {
     checkOptions("follow", options, ["signal"]);
-    const { table, saver, graphs } = this.host;
-    const events = followRun(table.watch(id, FOLLOW_POLL_MS, options.signal), saver, (name) => graphs.get(name)?.graph);
+    const { saver, graphs } = this.host;
+    const events = followRun(
+      this.host.watch(id, FOLLOW_POLL_MS, options.signal),
+      saver,
+      (name) => graphs.get(name)?.graph,
+    );
     return events as AsyncGenerator<RunEvent<Output>, void>;
   }
 

@@ -88,7 +88,7 @@ export class ChildRuns {
   }
 
   private async own(id: string) {
-    const run = await this.host.table.get(id);
+    const run = await this.host.get(id);
     if (run.notify === this.parent.threadId) return run;
     throw new InvalidGraphError(`The run "${id}" was started by another thread.`);
   }

@@ -33,10 +33,7 @@ export async function* followRun(
         yield { type: "step", step, nodes: ran, checkpointId: String(id), values };
       }
     }
-    if (!isActive(run)) {
-      yield { type: "status", run: infoOf(run) };
-      return;
-    }
+    if (!isActive(run)) yield { type: "status", run: infoOf(run) };
   }
 }
 

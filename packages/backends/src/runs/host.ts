@@ -68,8 +68,29 @@ export class Host {
     return infoOf(stored);
   }
 
+  /** A run as it stands, also if a pause, its own or one that it waits behind, was answered on the thread itself. */
+  async current(run: RunRecord): Promise<RunRecord> {
+    const first = run.status === "queued" ? await this.table.next(run.threadId) : run;
+    if (!first || !(await this.runner.overtaken(first))) return run;
+    await this.change(first.id, undefined, (now) => this.runner.overtaken(now));
+    return this.table.get(run.id);
+  }
+
+  async get(id: string): Promise<RunRecord> {
+    return this.current(await this.table.get(id));
+  }
+
+  /** Yields a run as it changes, and last when it has ended or paused. */
+  async *watch(id: string, ms: number, signal?: AbortSignal): AsyncGenerator<RunRecord, void> {
+    for await (const stored of this.table.watch(id, ms, signal)) {
+      const run = await this.current(stored);
+      yield run;
+      if (!isActive(run)) return;
+    }
+  }
+
   async send(id: string, message: unknown, unstored?: Unstored): Promise<RunInfo> {
-    const run = await this.table.get(id);
+    const run = await this.get(id);
     const graph = this.graphs.get(run.graph)?.graph;
     if (graph && !readsMail(graph))
       throw new InvalidGraphError("This graph never reads its inbox. Add inboxMiddleware() to the agent.");
@@ -85,7 +106,8 @@ export class Host {
     });
   }
 
-  resume(id: string, answer: unknown, unstored?: Unstored): Promise<RunInfo> {
+  async resume(id: string, answer: unknown, unstored?: Unstored): Promise<RunInfo> {
+    await this.get(id);
     return this.change(id, unstored, async (run) => {
       if (isActive(run) || run.status === "success") throw refusal(run, "so there is nothing to resume");
       if (answer === undefined) return requeued(run);
@@ -95,11 +117,11 @@ export class Host {
     });
   }
 
-  cancel(id: string): Promise<RunInfo> {
+  async cancel(id: string): Promise<RunInfo> {
+    await this.get(id);
     return this.change(id, undefined, (run) => {
       if (run.status === "running") return { ...run, cancelling: true };
       if (run.status !== "queued" && run.status !== "interrupted") return undefined;
-      this.runner.unstored.delete(id);
       return stopped(run, { status: "cancelled" });
     });
   }
@@ -118,6 +140,7 @@ export class Host {
 
   private async change(id: string, unstored: Unstored | undefined, change: Change): Promise<RunInfo> {
     const run = await this.table.update(id, change);
+    this.runner.forgetIfEnded(run);
     await this.wake(run, unstored);
     return infoOf(run);
   }

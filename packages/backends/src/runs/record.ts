@@ -51,6 +51,14 @@ export function phaseOf(run: RunRecord): "due" | "paused" | "over" {
   return run.status === "interrupted" ? "paused" : "over";
 }
 
+/**
+ * The SQL that a driver adds when it frees a thread. Whoever held it may have answered its paused run, from any
+ * process, so a worker has to look. The new version fails a look that began too early.
+ */
+export const touchPausedRun = (table: string, thread: string, version: string) =>
+  `UPDATE ${table} SET phase = 'touched', version = ${version}
+  WHERE thread = ${thread} AND phase <> 'over' AND phase <> 'due'`;
+
 export function infoOf({ id, threadId, graph, status, interrupts, error, createdAt, updatedAt }: RunRecord): RunInfo {
   return { id, threadId, graph, status, interrupts, ...(error && { error }), createdAt, updatedAt };
 }

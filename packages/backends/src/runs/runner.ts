@@ -6,7 +6,7 @@ import {
   type Saver,
   ThreadBusyError,
 } from "glassgraph/graph";
-import { type AnyGraph, attempt, hasTaken } from "./attempt.js";
+import { type AnyGraph, attempt, hasTaken, stopSince } from "./attempt.js";
 import { infoOf, isActive, phaseOf, type RunInfo, type RunRecord, requeued, type Stop, stopped } from "./record.js";
 import { RunTable } from "./table.js";
 
@@ -55,13 +55,27 @@ export class Runner {
     }
   }
 
-  /** A pause that was answered on the thread itself must not hold the later runs back for ever. */
+  /** The run whose turn it is. One that has ended on the thread itself gives way. */
   private async next(threadId: string): Promise<RunRecord | undefined> {
-    const run = await this.table.next(threadId);
-    if (!run || phaseOf(run) !== "paused" || (await this.saver.read(threadId)).head?.id === run.to) return run;
-    return this.table.update(run.id, (now) =>
-      phaseOf(now) === "paused" && now.to === run.to ? requeued(now) : undefined,
-    );
+    const first = await this.table.next(threadId);
+    if (!first || phaseOf(first) !== "paused") return first;
+    // Storing it even if it is unchanged takes it off the list of runs to look at.
+    const run = await this.table.update(first.id, async (now) => (await this.overtaken(now)) ?? now);
+    this.forgetIfEnded(run);
+    return phaseOf(run) === "over" ? this.next(threadId) : run;
+  }
+
+  /** What has become of an interrupted run, if its thread was answered or changed without it. */
+  async overtaken(run: RunRecord): Promise<RunRecord | undefined> {
+    if (run.status !== "interrupted") return undefined;
+    const stop = stopSince(run, await this.saver.read(run.threadId));
+    if (!stop) return undefined;
+    const news = stop.status !== "interrupted" || stop.interrupts?.length;
+    return stopped(run, { error: undefined, ...stop, ...(!news && { notice: run.notice }) });
+  }
+
+  forgetIfEnded(run: RunRecord): void {
+    if (!isActive(run) && run.status !== "interrupted") this.unstored.delete(run.id);
   }
 
   private async tell(run: RunRecord, { notice }: Hosted): Promise<void> {
@@ -134,11 +148,12 @@ export class Runner {
   /** Fires when any process cancels the run. */
   private cancellation({ id }: RunRecord, ended: AbortSignal): AbortSignal {
     const cancelled = new AbortController();
-    this.table
-      .until(id, (run) => run.cancelling, CANCEL_POLL_MS, ended)
-      .then(() => cancelled.abort(new Error("The run was cancelled.")))
-      // The run has ended, or its database is out of reach, which stops it too.
-      .catch(() => {});
+    const watch = async () => {
+      for await (const run of this.table.watch(id, CANCEL_POLL_MS, ended))
+        if (run.cancelling) return cancelled.abort(new Error("The run was cancelled."));
+    };
+    // The run has ended, or its database is out of reach, which stops it too.
+    watch().catch(() => {});
     return cancelled.signal;
   }
 
@@ -156,7 +171,7 @@ export class Runner {
       const unread = stop.status === "success" && now.mail && !now.cancelling && (await this.hasMail(run.threadId));
       return unread ? requeued({ ...now, ...end, mail: undefined }, { input: {} }) : stopped(now, end);
     });
-    if (!isActive(after) && after.status !== "interrupted") this.unstored.delete(run.id);
+    this.forgetIfEnded(after);
   }
 
   async hasMail(threadId: string): Promise<boolean> {

@@ -58,7 +58,7 @@ export class RunTable {
 
   /** A query for the `thread` and `graph` of each run whose turn it is, and which needs a worker. */
   get dueQuery(): string {
-    return `SELECT thread, graph, seq FROM ${this.name} AS run WHERE phase <> 'over' AND phase = 'due' AND NOT EXISTS (
+    return `SELECT thread, graph, seq FROM ${this.name} AS run WHERE phase <> 'over' AND phase <> 'paused' AND NOT EXISTS (
       SELECT 1 FROM ${this.name} WHERE thread = run.thread AND phase <> 'over' AND seq < run.seq)`;
   }
 
@@ -74,17 +74,11 @@ export class RunTable {
       const old = toRecord(row);
       const changed = await change(old);
       if (!changed) return old;
-      const run = { ...changed, updatedAt: new Date() };
+      const run = changed === old ? old : { ...changed, updatedAt: new Date() };
       if ((await this.sql.write(swap, [...columnsOf(run), row.version])).length === 0) continue;
       for (const wake of this.watchers.get(id) ?? []) wake();
       return run;
     }
-  }
-
-  /** The run, as soon as it passes `test`. */
-  async until(id: string, test: (run: RunRecord) => unknown, ms: number, signal?: AbortSignal): Promise<RunRecord> {
-    for await (const run of this.watch(id, ms, signal)) if (test(run)) return run;
-    throw signal?.reason;
   }
 
   /** Yields a run at once, whenever this process changes it, and at least every `ms`, until `signal` fires. */

@@ -127,18 +127,26 @@ export class WorkerHome implements Home {
 
   /**
    * graphile-worker frees a dead worker's jobs only after four hours. So each thread that is due, whose
-   * lease has expired and whose job is missing, stuck or far back gets a new job, ahead of the rest.
+   * lease has expired and whose job is missing, stuck or far back gets a new job, ahead of the rest. A worker
+   * that is then left with no thread to serve is force-unlocked, and the jobs that were replaced are dropped.
    */
   private async sweep(): Promise<void> {
     const { schema, db } = this;
+    const { dueQuery } = this.runner.table;
+    const justTaken = `locked_at > now() - interval '${CLAIM_SECONDS} seconds'`;
     await db.write(`WITH stranded AS MATERIALIZED (
-        SELECT thread, graph FROM (${this.runner.table.dueQuery}) AS due LEFT JOIN ${db.schema}.threads ON name = thread
+        SELECT thread, graph FROM (${dueQuery}) AS due LEFT JOIN ${db.schema}.threads ON name = thread
         WHERE coalesce(lease_until <= now(), true) AND NOT EXISTS (
           SELECT FROM ${schema}.jobs WHERE key = md5(thread) AND task_identifier = graph AND CASE
-            WHEN locked_at IS NOT NULL THEN locked_at > now() - interval '${CLAIM_SECONDS} seconds'
+            WHEN locked_at IS NOT NULL THEN ${justTaken}
             ELSE attempts < max_attempts AND (lease_until IS NULL OR priority = ${URGENT}) END
         ) ORDER BY seq
       ) SELECT count(*) FROM stranded, ${this.addJob("thread", "graph", URGENT)}`);
+    const holders = `SELECT locked_by FROM ${schema}.jobs WHERE locked_by IS NOT NULL`;
+    await db.write(`SELECT ${schema}.force_unlock_workers(array_agg(locked_by)) FROM (
+        ${holders} EXCEPT ${holders} AND ${justTaken}
+        EXCEPT ${holders} AND key IN (SELECT md5(thread) FROM (${dueQuery}) AS due)
+      ) AS gone HAVING count(*) > 0`);
     const replaced = `SELECT id FROM ${schema}.jobs WHERE key IS NULL AND locked_at IS NULL`;
     await db.write(`SELECT count(*) FROM ${schema}.complete_jobs(array(${replaced}))`);
   }

@@ -1,4 +1,5 @@
 import { checkOptions, type InboxItem, type Lease, Saver, type SaverDriver, type SaverOptions } from "glassgraph/graph";
+import { touchPausedRun } from "../runs/record.js";
 import { Database, type SqliteOptions } from "./database.js";
 
 /** Keeps threads in a SQLite file, which many processes may share. The file and its folder are made on first use. */
@@ -84,6 +85,7 @@ export class SqliteDriver implements SaverDriver {
       );
       const free = "lease_token = NULL, lease_holder = NULL, lease_until = NULL";
       this.changes(`UPDATE threads SET ${free}, updated_at = ? WHERE ${HELD}`, Date.now(), threadId, token);
+      this.changes(touchPausedRun("runs", "?", NEW_EPOCH), threadId);
     }, true);
   }
 
