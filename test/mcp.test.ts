@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
+import { inspect } from "node:util";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
@@ -155,7 +156,9 @@ describe("over stdio", () => {
   test("a server that fails to start is named, with what it printed", async () => {
     const broken = { command: process.execPath, args: ["-e", "console.error('TOKEN is not set'); process.exit(1)"] };
     await expect(connectMcp({ broken })).rejects.toThrow(/"broken" did not start.*TOKEN is not set/s);
-    await expect(connectMcp({ gone: { command: join(tempDir(), "none") } })).rejects.toThrow(/"gone".*ENOENT/);
+    await expect(connectMcp({ gone: { command: join(tempDir(), "none") } })).rejects.toThrow(/"gone".*no program/);
+    await expect(connectMcp({ s: { command: "node server.js" } })).rejects.toThrow(/only "node" in "command"/);
+    await expect(connectMcp({ s: { command: "node", cwd: join(tempDir(), "none") } })).rejects.toThrow(/no folder/);
   });
 
   test("a server that dies in a call is started again for the next, and the call is not repeated", async () => {
@@ -276,6 +279,16 @@ describe("a settings file", () => {
     [`{ "s": { "command": "x", "env": { "K": "\${NEVER_SET}" } } }`, /uses \$\{NEVER_SET\}/],
   ])("%s is refused with its cause", async (text, cause) => {
     await expect(connectMcp(saved(text))).rejects.toThrow(cause);
+  });
+
+  test.each([
+    [{ url: "http://me:hunter2@127.0.0.1:1/" }, /password in its "url"/],
+    [{ url: "http://127.0.0.1:1/", headers: { Authorization: "hunter2\nmore" } }, /"headers.Authorization"/],
+    [{ command: "node", env: { KEY: "hunter2\0" } }, /"env.KEY"/],
+  ])("with a secret that cannot be sent is refused without quoting it (%#)", async (server, cause) => {
+    const error = await connectMcp(saved(JSON.stringify({ s: server }))).catch((error) => error);
+    expect(error.message).toMatch(cause);
+    expect(inspect(error)).not.toContain("hunter2");
   });
 
   test("in UTF-16 is refused by name", async () => {

@@ -111,7 +111,15 @@ function toAddress(owner: string, read: ReturnType<typeof readerOf>): Address {
   if (!url || !URL.canParse(url) || !/^https?:$/.test(new URL(url).protocol)) {
     throw new InvalidOptionError(`${owner} needs a "url" that starts with http:// or https://.`);
   }
-  return { transport, url: new URL(url), headers: read.table("headers") };
+  const { username, password } = new URL(url);
+  // `fetch` refuses these too, but its errors quote them.
+  if (username || password)
+    throw new InvalidOptionError(`${owner} has a user or password in its "url". Send them in "headers".`);
+  const headers = read.table("headers");
+  const broken = Object.keys(headers).find((name) => /[^\t -~\x80-\xff]/.test(headers[name]?.trim() ?? ""));
+  if (broken)
+    throw new InvalidOptionError(`${owner} has a line break or a character beyond Latin-1 in "headers.${broken}".`);
+  return { transport, url: new URL(url), headers };
 }
 
 /** Reads a server's settings by their expected form. Errors name the key and never the value, which may be a secret. */
@@ -120,7 +128,9 @@ function readerOf(owner: string, server: Record<string, unknown>) {
     throw new InvalidOptionError(`${owner} needs "${key}" to be ${form}.`);
   };
   const scalar = (key: string, value: unknown) =>
-    typeof value === "object" ? refuse(key, "text") : fillVariables(owner, String(value));
+    typeof value === "object" || String(value).includes("\0")
+      ? refuse(key, "text")
+      : fillVariables(owner, String(value));
   return {
     text: (key: string) => (server[key] === undefined ? undefined : scalar(key, server[key])),
     list(key: string): string[] {

@@ -104,8 +104,24 @@ export class Server {
   }
 
   private failure(what: string, cause: unknown): McpError {
-    const reason = `The MCP server "${this.settings.name}" ${what}: ${messageOf(cause)}`;
+    const reason = `The MCP server "${this.settings.name}" ${what}: ${this.explain(cause)}`;
     const log = this.stderr.trim();
     return new McpError(log ? `${reason}\nIts last output: ${log}` : reason, { cause });
+  }
+
+  /** Node blames the program for a missing working folder too, and `fetch` keeps its reason in a cause. */
+  private explain(error: unknown): string {
+    const { address } = this.settings;
+    if (address.transport === "stdio" && Object(error).code === "ENOENT") {
+      const { command, cwd } = address;
+      if (cwd && !process.getBuiltinModule("node:fs").existsSync(cwd)) return `there is no folder ${cwd}.`;
+      const [program, more] = command.split(/\s/);
+      return more === undefined
+        ? `there is no program "${command}".`
+        : `there is no such program. Put only "${program}" in "command", and the rest in "args".`;
+    }
+    let root = error;
+    while (Object(root).cause ?? Object(root).data?.cause) root = Object(root).cause ?? Object(root).data.cause;
+    return root === error ? messageOf(error) : `${messageOf(error)} (${Object(root).code ?? messageOf(root)})`;
   }
 }
