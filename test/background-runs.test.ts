@@ -173,6 +173,12 @@ describe.each(HOMES)("in %s", (name, open) => {
     expect(await runs.list("t")).toHaveLength(2);
   });
 
+  it("a user id that is a number stays one", async () => {
+    const runs = await host(pair(await saverOf(), { a: (_, { context }) => context.userId }));
+    const { id } = await runs.submit({}, { context: { userId: 7 } });
+    expect((await runs.wait(id)).values.log).toEqual([7, "b"]);
+  });
+
   it("a pause that is answered on the thread itself holds no later run back", async () => {
     const graph = pair(await saverOf(), { a: ({ log }) => (log.length === 1 ? interrupt("sure?") : "a") });
     const runs = await host(graph);

@@ -21,6 +21,8 @@ export interface RunInfo {
 export interface RunRecord extends RunInfo {
   config: Pick<RunConfig, "recursionLimit" | "maxConcurrency" | "metadata" | "tags">;
   user?: string;
+  /** The user as the context named it, which may be as a number. */
+  userId?: unknown;
   /** Kept until the thread has taken it. */
   input?: unknown;
   /** By interrupt id. */

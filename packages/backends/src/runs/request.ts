@@ -24,7 +24,7 @@ const KEYS = ["configurable", "context", "recursionLimit", "maxConcurrency", "me
 /** Checks what was submitted, and gives the record of its run. */
 export function newRun(graph: string, input: unknown, config: SubmitConfig): RunRecord {
   checkOptions("submit", config, KEYS);
-  const { configurable = {}, context: _, runId: id = crypto.randomUUID(), ...stored } = config;
+  const { configurable = {}, context, runId: id = crypto.randomUUID(), ...stored } = config;
   checkCount("recursionLimit", stored.recursionLimit);
   checkCount("maxConcurrency", stored.maxConcurrency);
   if (input instanceof Command || (input !== null && !isRecord(input)))
@@ -38,7 +38,7 @@ export function newRun(graph: string, input: unknown, config: SubmitConfig): Run
     throw new InvalidOptionError("A run or thread id must be 1 to 512 characters of well-formed text, without NUL.");
   const now = new Date();
   const times = { createdAt: now, updatedAt: now };
-  const request = { input: input ?? undefined, config: stored, user: userOf(config) };
+  const request = { input: input ?? undefined, config: stored, user: userOf(config), userId: Object(context).userId };
   return { id, threadId, graph, status: "queued", interrupts: [], attempts: 0, ...request, ...times };
 }
 

@@ -135,9 +135,10 @@ export class Runner {
           "Pass it to resume(id, undefined, { context }), or give BackgroundRuns the option context.",
       );
     }
+    const own = run.userId == null ? undefined : { userId: run.userId };
     return {
       ...run.config,
-      context: given?.context ?? (await this.contextFor?.({ ...infoOf(run), user: run.user })),
+      context: given?.context ?? (await this.contextFor?.({ ...infoOf(run), user: run.user })) ?? own,
       configurable: { ...given?.configurable, thread_id: run.threadId, ...(run.user && { user_id: run.user }) },
       metadata: { ...run.config.metadata, run_id: run.id },
       drain: this.drain.signal,
