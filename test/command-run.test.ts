@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { strictServer } from "glassgraph/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -149,6 +151,24 @@ describe("the shell", () => {
     expect(place.note()).toBe("key:\nhidden\n");
   });
 
+  test.skipIf(!hasSandbox).each([
+    [[], "cut off", false],
+    [["--network"], "reached", false],
+    [["--no-sandbox"], "reached", true],
+  ])("with %j, a server of the host is %s", async (flags, outcome, writesOutside) => {
+    const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+    onTestFinished(() => server.close());
+    await once(server, "listening");
+    const outside = join(tempDir(), "outside.txt");
+    const connect = `: < /dev/tcp/127.0.0.1/${server.address().port}`;
+    const command = `(${connect}) && echo reached > note.txt || echo cut off > note.txt; echo x > ${outside}`;
+    const { cli, note } = await setting([calls(["execute", { command }]), "Done."]);
+    const { json } = await cli(["run", "Try", "--json", ...flags]);
+    expect([json.status, note()]).toEqual(["paused", undefined]);
+    await cli([...json.resume.split(" ").slice(1), "--approve"]);
+    expect([note(), existsSync(outside)]).toEqual([`${outcome}\n`, writesOutside]);
+  });
+
   test("without a sandbox, a command waits even with --yes, and says how to get one", async () => {
     const { cli, db, env, note } = await setting([calls(["execute", { command: "echo ran > note.txt" }]), "Done."]);
     const bare = { env: { ...env, PATH: tempDir() } };
@@ -158,6 +178,43 @@ describe("the shell", () => {
     expect([(await cli(["resume", db, "t", "--approve"], bare)).code, note()]).toEqual([0, "ran\n"]);
     expect((await cli(["replay", db, "t"])).code).toBe(0);
   });
+});
+
+test("a database or MCP file in the folder is out of the agent's reach", async () => {
+  const command = "for f in data/* mcp.json; do echo x > $f; rm -f $f; done; mv data moved; echo ran > data/mine";
+  const { cli, dir } = await setting([
+    calls(["ls", { path: "/data" }], ["glob", { pattern: "**/*" }], ["grep", { pattern: "mcpServers" }]),
+    calls(
+      ["read_file", { file_path: "/link" }],
+      ["write_file", { file_path: "/data/runs.db-wal", content: "x", overwrite: true }],
+      ["edit_file", { file_path: "/mcp.json", old_string: "{}", new_string: "[]" }],
+      ["delete", { file_path: "/data" }],
+    ),
+    ...(hasSandbox ? [calls(["execute", { command }])] : []),
+    "Done.",
+  ]);
+  writeFileSync(join(dir, "mcp.json"), '{"mcpServers":{}}');
+  symlinkSync("data/runs.db", join(dir, "link"));
+  const { json } = await cli(["run", "Tidy", "-t", "t", "--db", "data/runs.db", "--mcp", "mcp.json", "-y", "--json"]);
+  const results = json.values.messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+  expect(results.slice(0, 3).join()).not.toMatch(/runs\.db|mcp\.json/);
+  expect(results.slice(3, 7)).toEqual(Array(4).fill(expect.stringContaining("that the host protects")));
+  expect(readFileSync(join(dir, "mcp.json"), "utf8")).toBe('{"mcpServers":{}}');
+  expect(readdirSync(join(dir, "data"))).toEqual([...(hasSandbox ? ["mine"] : []), "runs.db"]);
+  expect((await cli(["replay", "data/runs.db", "t"])).code).toBe(0);
+});
+
+test("the folder's skills are offered, and one that cannot load is named", async () => {
+  const { cli, db, dir, server } = await setting(["Done."]);
+  const skills = { ".agents/skills/ship": "---\ndescription: Ships a version\n---", ".claude/skills/draft": "To do" };
+  for (const [folder, text] of Object.entries(skills)) {
+    mkdirSync(join(dir, folder), { recursive: true });
+    writeFileSync(join(dir, folder, "SKILL.md"), text);
+  }
+  expect((await cli(["run", "Go", "-t", "t"])).out).toContain("/.claude/skills/draft/SKILL.md was left out");
+  expect(JSON.stringify(server.requests[0].body.system)).toContain("ship/SKILL.md): Ships a version");
+  rmSync(dir, { recursive: true });
+  expect((await glassgraph(["replay", db, "t"])).code).toBe(0);
 });
 
 test("MCP tools that write are gated, only --mcp starts a server, and a replay needs none", async () => {
@@ -223,12 +280,15 @@ test("a pruned thread still knows its agent", async () => {
   expect(note()).toBe("hello\n");
 });
 
-test("a folder that is missing, or that holds the default database, is refused before any request", async () => {
-  const { cli, dir, home, server } = await setting([]);
+test("a folder that is missing, or that holds the home or the default database, is refused before any request", async () => {
+  const { cli, dir, env, home, server } = await setting([]);
   mkdirSync(join(dir, "inner"));
   symlinkSync(home, join(dir, "inner/link"));
   expect((await cli(["run", "Go", "--dir", "nope"])).err).toMatch(/no folder .*nope/);
-  expect((await cli(["run", "Go", "--dir", "inner/link"])).err).toMatch(/holds Glassgraph's own files/);
+  expect((await cli(["run", "Go", "--dir", "inner/link"])).err).toMatch(/holds your home folder/);
+  const [elsewhere, inside] = [tempDir(), dir].map((state) => ({ env: { ...env, XDG_STATE_HOME: state } }));
+  expect((await cli(["run", "Go", "--dir", home], elsewhere)).err).toMatch(/holds your home folder/);
+  expect((await cli(["run", "Go"], inside)).err).toMatch(/holds Glassgraph's own files/);
   expect(server.requests).toEqual([]);
 });
 

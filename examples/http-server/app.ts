@@ -9,8 +9,9 @@ const NewMessage = z.strictObject({ content: z.string().trim().min(1) });
 const Answer = z.strictObject({ id: z.string(), decisions: z.array(z.unknown()) });
 
 /** The errors that are the client's to fix. Any other is logged, and its text stays on the server. */
-const STATUS = new Map<unknown, 400 | 404 | 409>([
+const STATUS = new Map<unknown, 400 | 403 | 404 | 409>([
   ["INVALID_RESUME", 400],
+  ["THREAD_ACCESS", 403],
   ["NOT_FOUND", 404],
   ["THREAD_BUSY", 409],
 ]);

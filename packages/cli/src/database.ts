@@ -7,14 +7,17 @@ export interface OpenOptions {
   create?: boolean;
 }
 
-export const isPostgresUrl = (location: string) => /^postgres(ql)?:\/\//i.test(location);
+export const isPostgresUrl = (location: string) => /^\s*postgres(ql)?:\/\//.test(location);
 
 /** The saver for a SQLite file or a Postgres URL. The caller closes it. */
 export async function openSaver(location: string, { readOnly, create }: OpenOptions = {}): Promise<Saver> {
   const { PostgresSaver, SqliteSaver } = await import("glassgraph/backends");
   if (isPostgresUrl(location)) return PostgresSaver.fromConnString(location, { readOnly });
-  const [scheme] = /^[\w+]+:\/\//.exec(location) ?? [];
-  if (scheme) throw new StorageError(`Cannot use a ${scheme} URL. Give a SQLite file's path, or a postgres:// URL.`);
+  // Taken for a path, its password would be printed, or become the name of a file.
+  const [scheme] = /[\w+:]+:\/\//.exec(location) ?? [];
+  const wanted = "Give a SQLite file's path, or a postgres:// URL";
+  if (scheme) throw new StorageError(`Cannot use a ${scheme} URL. ${wanted}, with nothing before it.`);
+  if (/(^|[\s;])password\s*=/i.test(location)) throw new StorageError(`Cannot use a list of settings. ${wanted}.`);
   if (create || existsSync(location)) return new SqliteSaver(location, { readOnly });
   throw new StorageError(`Cannot use the database ${location}: there is no such file.`);
 }
@@ -49,5 +52,8 @@ export function openThread(location: string, threadId: string): Promise<Journal>
 /** A database's location as it may be printed: a URL loses its password. */
 export function shownLocation(location: string): string {
   if (!isPostgresUrl(location)) return location;
-  return location.replace(/^([^/]*\/\/[^:/]*):.*@/, "$1@").replace(/(?<=[?&])(ssl)?password=[^&]*&?/g, "");
+  return location
+    .trim()
+    .replace(/^([^/]*\/\/[^:/]*):.*@/, "$1@")
+    .replace(/(?<=[?&])(ssl)?password=[^&]*&?/g, "");
 }

@@ -19,7 +19,11 @@ export interface FilesystemBackendOptions {
   rootDir?: string;
   /** Always so. */
   virtualMode?: true;
+  /** Files of the host, such as the agent's own database, that are left out of listings and refused by any name. */
+  protectedFiles?: readonly string[];
 }
+
+export const FILESYSTEM_OPTIONS = ["rootDir", "virtualMode", "protectedFiles"];
 
 const MOST_LINKS = 40;
 const CHUNK_BYTES = 64 * 1024;
@@ -32,9 +36,10 @@ export class FilesystemBackend implements Backend {
   readonly rootDir: string;
   /** `rootDir` without links, as it was last seen. */
   private realRoot?: string;
+  private readonly protectedFiles: readonly string[];
 
   constructor(options: FilesystemBackendOptions | (FilesystemBackendOptions & BackendScope) = {}) {
-    if (!("state" in Object(options))) checkOptions("FilesystemBackend", options, ["rootDir", "virtualMode"]);
+    if (!("state" in Object(options))) checkOptions("FilesystemBackend", options, FILESYSTEM_OPTIONS);
     const { rootDir = ".", virtualMode = true } = options;
     if (typeof rootDir !== "string" || /^$|^~([\\/]|$)/.test(rootDir)) {
       throw new InvalidOptionError('rootDir must be the path of a folder. For "~", use os.homedir().');
@@ -43,6 +48,7 @@ export class FilesystemBackend implements Backend {
       throw new InvalidOptionError("FilesystemBackend is always confined to rootDir. Leave virtualMode out.");
     }
     this.rootDir = resolve(rootDir);
+    this.protectedFiles = resolveProtected(options.protectedFiles);
   }
 
   stat(path: string, scope?: BackendScope): Promise<FileStat | undefined> {
@@ -77,6 +83,7 @@ export class FilesystemBackend implements Backend {
     return this.at(parentOf(path), scope, async (parent) => {
       const target = join(parent, nameOf(path));
       if (dirname(target) !== parent) throw outside(path);
+      if (this.protectedFiles.some((file) => isWithin(file, target))) throw guarded(path, scope);
       await fs.promises.rm(target, { recursive: true, force: true }).catch((error) => explained(error, path, scope));
     });
   }
@@ -85,7 +92,7 @@ export class FilesystemBackend implements Backend {
     return this.at(folder, scope, async (real) => {
       const entries = (await fs.promises.readdir(real, { withFileTypes: true }).catch(ifMissing)) ?? [];
       return entries
-        .filter(({ name }) => !isLock(name))
+        .filter(({ name }) => !isLock(name) && !this.protectedFiles.includes(join(real, name)))
         .map((entry) => ({
           name: entry.name,
           kind: entry.isSymbolicLink() ? "link" : entry.isDirectory() ? "folder" : "file",
@@ -113,7 +120,10 @@ export class FilesystemBackend implements Backend {
       if (!unlessMissing(() => fs.statSync(real))?.isDirectory()) return [];
       const { findFiles } = await import("./ripgrep.js");
       const paths = await findFiles(root, inRoot, containing, scope?.signal);
-      return paths.filter((path) => !isLock(nameOf(path))).map((path) => rebase(path, inRoot, folder));
+      const hidden = this.protectedFiles.filter((file) => isWithin(file, root)).map((file) => rebase(file, root, "/"));
+      return paths
+        .filter((path) => !isLock(nameOf(path)) && !hidden.includes(path))
+        .map((path) => rebase(path, inRoot, folder));
     });
   }
 
@@ -139,11 +149,24 @@ export class FilesystemBackend implements Backend {
       const [root, real] = [follow(this.rootDir), follow(join(this.rootDir, path))];
       const way = relative(root, real);
       if (way.split(sep)[0] === ".." || isAbsolute(way)) throw outside(rebase(path, "/", scope?.mount ?? "/"));
+      if (this.protectedFiles.includes(real)) throw guarded(path, scope);
       return await use(real, `/${way.replaceAll(sep, "/")}`, root);
     } catch (error) {
       return explained(error, path, scope);
     }
   }
+}
+
+/** Checks the option `protectedFiles`, and gives its real paths. */
+export function resolveProtected(files: readonly string[] = []): string[] {
+  if (Array.isArray(files) && files.every((file) => typeof file === "string" && file !== ""))
+    return files.map((file) => follow(resolve(file)));
+  throw new InvalidOptionError("protectedFiles takes a list of paths of files.");
+}
+
+function guarded(path: string, scope?: BackendScope): FileError {
+  const shown = rebase(path, "/", scope?.mount ?? "/");
+  return new FileError("FILE_DENIED", `Permission denied. ${shown} is or holds a file that the host protects.`);
 }
 
 /** Like `realpath`, also for what does not exist yet and for a link that points at such a thing. */

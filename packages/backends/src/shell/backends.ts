@@ -1,5 +1,5 @@
 import { checkOptions } from "glassgraph/graph";
-import { FilesystemBackend, type FilesystemBackendOptions } from "../files/disk.js";
+import { FILESYSTEM_OPTIONS, FilesystemBackend, type FilesystemBackendOptions } from "../files/disk.js";
 import {
   COMMAND_OPTIONS,
   type CommandOptions,
@@ -15,8 +15,12 @@ export class LocalShellBackend extends FilesystemBackend {
   readonly execute: Shell;
 
   constructor(options: FilesystemBackendOptions & CommandOptions = {}) {
-    const { rootDir, virtualMode, ...shell } = ownOptions("LocalShellBackend", options, COMMAND_OPTIONS);
-    super({ rootDir, virtualMode });
+    const { rootDir, virtualMode, protectedFiles, ...shell } = ownOptions(
+      "LocalShellBackend",
+      options,
+      COMMAND_OPTIONS,
+    );
+    super({ rootDir, virtualMode, protectedFiles });
     this.execute = unconfinedShell(this.rootDir, shell);
   }
 }
@@ -27,14 +31,14 @@ export class SandboxBackend extends FilesystemBackend {
 
   constructor(options: FilesystemBackendOptions & SandboxOptions = {}) {
     const { rootDir, virtualMode, ...shell } = ownOptions("SandboxBackend", options, SANDBOX_OPTIONS);
-    super({ rootDir, virtualMode });
+    super({ rootDir, virtualMode, protectedFiles: shell.protectedFiles });
     this.execute = sandboxedShell(this.rootDir, [this.rootDir], shell);
   }
 }
 
 /** A constructor may also be given the argument of a backend's factory, alone or spread into its options. */
 function ownOptions<Options extends object>(owner: string, options: Options, more: readonly string[]): Options {
-  const known = ["rootDir", "virtualMode", ...more];
+  const known = [...FILESYSTEM_OPTIONS, ...more];
   if (!("state" in Object(options))) checkOptions(owner, options, known);
   return Object.fromEntries(Object.entries(options).filter(([key]) => known.includes(key))) as Options;
 }

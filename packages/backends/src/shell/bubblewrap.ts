@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { isWithin } from "../files/paths.js";
-import { outermost, type Policy, realPaths } from "./policy.js";
+import { outermost, type Policy, pinnedFolders, realPaths } from "./policy.js";
 
 /** `/run`, `/var` and `/tmp` are left out: they hold the sockets of the host's services, and other programs' data. */
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/sys"];
@@ -13,7 +13,8 @@ const SECRET_FOLDERS = ["/etc/ssh", "/etc/ssl/private"];
 const APPLICATIONS = /^\/(opt|usr\/(local\/)?(src|app))(\/|$)/;
 
 /** The arguments that make bubblewrap enforce a policy. It builds a new root, which holds only what is named here. */
-export function bubblewrapArguments({ cwd, writable, readable, aliases, home, network }: Policy): string[] {
+export function bubblewrapArguments(policy: Policy): string[] {
+  const { cwd, writable, readable, protectedFiles = [], aliases, home, network } = policy;
   const inSystem = (path: string) => SYSTEM.some((folder) => isWithin(path, folder));
   const hostsOwn = APPLICATIONS.test(process.cwd()) ? [process.cwd()] : [];
   const hidden = outermost([...SECRET_FOLDERS, ...hostsOwn, home].filter((path) => inSystem(path) && existsSync(path)));
@@ -29,7 +30,8 @@ export function bubblewrapArguments({ cwd, writable, readable, aliases, home, ne
     ...SECRET_FILES.filter(existsSync).flatMap((path) => ["--ro-bind", "/dev/null", path]),
     ...hidden.flatMap((path) => ["--tmpfs", path]),
     ...[...readable, ...resolver].flatMap((path) => (shownAlready(path) ? [] : ["--ro-bind-try", path, path])),
-    ...writable.flatMap((path) => ["--bind", path, path]),
+    ...[...writable, ...pinnedFolders(policy)].flatMap((path) => ["--bind", path, path]),
+    ...protectedFiles.flatMap((path) => ["--ro-bind", path, path]),
     ...links.flatMap((alias) => realPaths(alias).flatMap((real) => ["--symlink", real, alias])),
     ...["--dev", "/dev", "--proc", "/proc"],
     // Otherwise a write to the new root would seem to succeed, and be lost.

@@ -8,6 +8,8 @@ export interface Policy {
   writable: readonly string[];
   /** Beyond the system's own folders. */
   readable: readonly string[];
+  /** Files in the writable folders that stay as and where they are. */
+  protectedFiles?: readonly string[];
   /** The paths by which the host named those folders, where they may pass through links. */
   aliases: readonly string[];
   /** The user's home folder, which stays hidden even if it lies in one of the system's. */
@@ -25,6 +27,13 @@ const PARTS_OF_AN_INSTALL = [
 /** The folders that lie in none of the others. */
 export function outermost(folders: readonly string[]): string[] {
   return [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && isWithin(path, other)));
+}
+
+/** The writable folders above the protected files, outermost first. To move one would move the file. */
+export function pinnedFolders({ protectedFiles = [], writable }: Policy): string[] {
+  const above = (path: string): string[] =>
+    writable.some((folder) => isWithin(path, folder) && path !== folder) ? [...above(dirname(path)), path] : [];
+  return [...new Set(protectedFiles.flatMap((file) => above(dirname(file))))];
 }
 
 /** The real path, or nothing if there is no such file. */

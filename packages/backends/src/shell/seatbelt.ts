@@ -1,4 +1,4 @@
-import type { Policy } from "./policy.js";
+import { type Policy, pinnedFolders } from "./policy.js";
 
 /** Where people's files are. The system's own folders stay readable. */
 const PRIVATE = ["/Users", "/Volumes", "/private/tmp", "/private/var/folders", "/private/var/root"];
@@ -16,7 +16,8 @@ const NETWORK = `(allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))`;
 
 /** The arguments that make macOS's `sandbox-exec` enforce a policy. A later rule wins over an earlier one. */
-export function seatbeltArguments({ writable, readable, home, network }: Policy): string[] {
+export function seatbeltArguments(policy: Policy): string[] {
+  const { writable, readable, protectedFiles = [], home, network } = policy;
   // Paths go in as parameters, so that no name of a folder is read as a rule.
   const paths: string[] = [];
   const under = (folders: readonly string[]) =>
@@ -27,6 +28,9 @@ export function seatbeltArguments({ writable, readable, home, network }: Policy)
     // A rule without a filter would allow everything, so each has a path that is always there.
     `(allow file-read-data ${under(["/usr", ...readable, ...writable])})`,
     `(allow file-write* ${under(["/dev/fd", ...writable])})`,
+    ...[...protectedFiles, ...pinnedFolders(policy)].map(
+      (path) => `(deny file-write* (literal (param "P${paths.push(path) - 1}")))`,
+    ),
     network ? NETWORK : "",
   ];
   return [...paths.flatMap((path, index) => ["-D", `P${index}=${path}`]), "-p", profile.join("\n")];

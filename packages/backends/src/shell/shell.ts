@@ -2,6 +2,8 @@ import { promises as fs } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { checkCount, checkOptions, effect, GlassgraphError, InvalidOptionError, isRecord } from "glassgraph/graph";
+import { resolveProtected } from "../files/disk.js";
+import { isWithin } from "../files/paths.js";
 import { type CommandResult, runCommand } from "./command.js";
 import { installedTools, outermost, realPaths, trustedPath } from "./policy.js";
 import { findSandbox, type Sandbox } from "./sandbox.js";
@@ -20,6 +22,8 @@ export interface SandboxOptions extends CommandOptions {
   network?: boolean;
   /** More folders that commands may read. */
   readableDirectories?: readonly string[];
+  /** Files in the writable folders that commands may read, but not change, move or delete. */
+  protectedFiles?: readonly string[];
 }
 
 /** Runs a command. `approved` says that a person has agreed to its running without a sandbox. */
@@ -31,7 +35,7 @@ export class NoSandboxError extends GlassgraphError {
 }
 
 export const COMMAND_OPTIONS = ["timeout", "env", "maxOutputBytes"];
-export const SANDBOX_OPTIONS = [...COMMAND_OPTIONS, "network", "readableDirectories"];
+export const SANDBOX_OPTIONS = [...COMMAND_OPTIONS, "network", "readableDirectories", "protectedFiles"];
 
 /** A shell that can do whatever the host's user can. */
 export function unconfinedShell(cwd: string, options: CommandOptions = {}): Shell {
@@ -47,9 +51,10 @@ export function unconfinedShell(cwd: string, options: CommandOptions = {}): Shel
 /** A shell whose commands write only in `folders`, and read only those, the system and the installed tools. */
 export function sandboxedShell(cwd: string, folders: readonly string[], options: SandboxOptions = {}): Shell {
   checkOptions("A sandboxed shell", options, SANDBOX_OPTIONS);
-  const { network = false, readableDirectories = [], ...common } = options;
+  const { network = false, readableDirectories = [], protectedFiles, ...common } = options;
   if (typeof network !== "boolean") throw new InvalidOptionError("network must be true or false.");
   const readable = resolveFolders("readableDirectories", readableDirectories);
+  const kept = resolveProtected(protectedFiles);
   const limits = limitsOf(common);
 
   return async (command, { signal, approved } = {}) => {
@@ -65,6 +70,7 @@ export function sandboxedShell(cwd: string, folders: readonly string[], options:
         cwd: await fs.realpath(cwd),
         writable: [...writable, scratch],
         readable: [...installedTools(path, home), ...readable.flatMap(realPaths), ...(rustup ? [rustup] : [])],
+        protectedFiles: kept.flatMap(realPaths).filter((file) => writable.some((folder) => isWithin(file, folder))),
         aliases: [...folders, ...readable],
         home,
         network,

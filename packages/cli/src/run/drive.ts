@@ -70,9 +70,11 @@ export async function pausesOf({ saver, config }: Live): Promise<Interrupt[]> {
 
 async function report(live: Live, status: Status): Promise<void> {
   const journal = await live.saver.read(live.config.configurable.thread_id);
+  const { values } = await live.graph.getState(live.config);
+  for (const { path, reason } of Array.isArray(values.skillErrors) ? values.skillErrors : [])
+    print(`The skill ${path} was left out. ${reason}`, "yellow");
   if (status === "stopped") return print(`\nStopped. To go on: ${resumeLine(live)}`);
   if (status === "paused") return reportPause(live);
-  const { values } = await live.graph.getState(live.config);
   if (!("messages" in values)) for (const [key, value] of Object.entries(values)) printField(key, value);
   const { input, output } = tokensOf(
     journal,

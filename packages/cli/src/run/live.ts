@@ -1,5 +1,4 @@
 import type { Checkpoint, Journal, RunConfig, Saver } from "glassgraph/graph";
-import { isPostgresUrl } from "../database.js";
 import { jsonOption } from "../json-input.js";
 import { type AnyGraph, loadGraph } from "../load-graph.js";
 import { print } from "../terminal.js";
@@ -36,16 +35,11 @@ export async function withLiveGraph(thread: Thread, flags: AgentFlags, work: (li
   const config = { ...configFor(journal, flags), signal };
   if (flags.graph) return work({ db, saver, graph: await loadGraph(flags.graph, saver), config, consent, flags });
 
-  const [{ folderAgent, requireSettings }, { holds }] = await Promise.all([
-    import("./agent.js"),
-    import("./settings.js"),
-  ]);
+  const { folderAgent, requireSettings } = await import("./agent.js");
   const stored = journal.head && requireSettings(journal, thread.at ?? journal.head);
   const { graph, settings, close } = await folderAgent(saver, flags, consent, stored);
   try {
     if (!flags.json) print(`${settings.model} in ${settings.dir}`, "dim");
-    if (!flags.json && !isPostgresUrl(db) && holds(settings.dir, db))
-      print(`The agent can reach its own database, ${db}.`, "yellow");
     await work({ db, saver, graph, config: { ...config, metadata: { glassgraph: settings } }, consent, flags });
   } finally {
     await close();

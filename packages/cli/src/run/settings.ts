@@ -50,9 +50,14 @@ export function chooseFolder(given: string | undefined, stored?: Settings): stri
       `The thread names the folder ${dir}, where you have not run an agent. Name the agent's folder with --dir.`,
     );
   }
-  if (holds(dir, stateFolder())) {
+  // Hiding Glassgraph's files would not do for a home: keys lie all over it, and a change to a shell's profile is run.
+  const held = [
+    { path: homedir(), what: "your home folder, with its keys and settings" },
+    { path: stateFolder(), what: "Glassgraph's own files" },
+  ].find(({ path }) => holds(dir, path));
+  if (held) {
     throw new InvalidOptionError(
-      `${dir} holds Glassgraph's own files (${stateFolder()}), which an agent must not reach. Choose a narrower folder with --dir.`,
+      `An agent reads its folder without asking, and ${dir} holds ${held.what}. Change to a project's folder or a new one, or name it with --dir.`,
     );
   }
   remember(dir);
@@ -71,7 +76,7 @@ function remember(dir: string): void {
 }
 
 /** Whether `path`, which need not exist yet, lies in the real folder `dir`. */
-export function holds(dir: string, path: string): boolean {
+function holds(dir: string, path: string): boolean {
   const way = relative(dir, realPath(resolve(path)));
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
