@@ -333,3 +333,26 @@ test.each(["anthropic", "chat"])("on %s, DeepSeek gets another model's tool turn
   await server.model({ model: "deepseek-v4-pro" }).invoke(history);
   expect(JSON.stringify(sent(server))).toMatch(/"(thinking|reasoning_content)":" "/);
 });
+
+describe("reasoning that its provider no longer takes", () => {
+  const passedOn = (raw) => ({
+    status: 400,
+    raw: JSON.stringify({ error: { code: 400, message: "Provider returned error", metadata: { raw } } }),
+  });
+
+  test.each([
+    ["anthropic", { status: 400, message: "messages.1.content.0: Invalid `signature` in `thinking` block" }],
+    ["responses", { status: 400, message: "The encrypted content for item rs_1 could not be verified." }],
+    ["chat", passedOn("The block is bound to a different conversation.")],
+  ])("is left out of a second request over %s", async (protocol, refusal) => {
+    const server = await serve(protocol, [{ reasoning: "Hmm.", ...calls(["ping", {}]) }, refusal, "Done."]);
+    const { messages } = await conversation()({ llm: server.model() });
+    expect(messages.at(-1).content).toBe("Done.");
+    expect(server.requests.map(({ body }) => JSON.stringify(body).includes("Hmm."))).toEqual([false, true, false]);
+  });
+
+  test("OpenRouter's error is read in the words of the provider behind it", async () => {
+    const server = await serve("chat", [passedOn("prompt is too long")]);
+    await expect(server.model().invoke("Go")).rejects.toMatchObject({ code: "CONTEXT_OVERFLOW" });
+  });
+});

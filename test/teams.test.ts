@@ -289,3 +289,10 @@ describe("a caller's approvals", () => {
     expect((await bare(model, { tools }).prompt("go")).result).toBe("wiped");
   });
 });
+
+test("a member that counts no tokens itself is charged for each task once", async () => {
+  const usage = { input_tokens: 3, output_tokens: 1 };
+  const agent = createReactAgent({ llm: scriptedModel(() => ({ content: "Done.", usage })) });
+  const team = createTeam({ name: "t", lead: bare(asking("m")), members: [member("m", agent)] });
+  expect([(await team.prompt("go")).usage, (await team.prompt("go")).usage]).toEqual([usage, usage]);
+});

@@ -50,7 +50,9 @@ test.each([
 test("a choice ends with its tools", async () => {
   const bound = scriptedModel(() => '{ "a": 1 }').bindTools([ping], { tool_choice: "ping" });
   expect((await bound.bindTools([ping]).invoke("Go")).tool_calls).toEqual([]);
-  expect(await bound.withStructuredOutput({ type: "object" }).invoke("Go")).toEqual({ a: 1 });
+  expect(
+    await bound.withStructuredOutput({ type: "object" }, { method: "functionCalling", strict: true }).invoke("Go"),
+  ).toEqual({ a: 1 });
 });
 
 test("an agent refuses to lose a tool that is only bound to its model", () => {

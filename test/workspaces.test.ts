@@ -213,5 +213,6 @@ test("a path from the root or the home folder is refused with the spelling that 
   const write = createBuiltinTools({ cwd }).find(({ name }) => name === "write_file");
   const said = (file_path) => write.invoke({ file_path, content: "" }).then(JSON.stringify, String);
   expect(await said("/notes/a.txt")).toContain("leave it out: notes/a.txt");
+  expect(await said("../a.txt")).not.toContain("leave it out");
   expect(await said("~/a.txt")).toContain(`relative to ${cwd}`);
 });

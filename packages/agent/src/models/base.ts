@@ -80,9 +80,10 @@ export abstract class BaseChatModel implements ChatModel {
   /** A model that gives a value of `schema`. An answer that does not fit is sent back with the reason. */
   withStructuredOutput<S extends AnySchema, Raw extends boolean = false>(
     schema: S,
-    options: { name?: string; includeRaw?: Raw } = {},
+    options: { name?: string; includeRaw?: Raw; method?: string; strict?: boolean } = {},
   ): StructuredModel<Structured<ValueOf<S>, Raw>> {
-    checkOptions("withStructuredOutput", options, ["name", "includeRaw"]);
+    // The value is always checked, so `method` and `strict` have nothing to change.
+    checkOptions("withStructuredOutput", options, ["name", "includeRaw", "method", "strict"]);
     const { name = ANSWER_TOOL, includeRaw } = options;
     const tools = [tool(() => {}, { name, description: ANSWER_DESCRIPTION, schema: answerSchema(schema) })] as const;
     return {

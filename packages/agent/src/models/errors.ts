@@ -66,12 +66,22 @@ const PASSING = /overloaded|api_error|server_error|timeout|internalServer|servic
 export function toModelError(thrown: unknown, model: string, secrets: readonly unknown[]): ModelError {
   const { status: http, error: outer } = Object(thrown);
   const body = outer?.error ?? outer;
-  const { message = typeof body === "string" ? body : causes(thrown), type, code, details } = Object(body);
+  const { message = typeof body === "string" ? body : causes(thrown), type, code, details, metadata } = Object(body);
   const status: number | undefined = http ?? (typeof code === "number" ? code : undefined);
-  const said = withoutSecrets(String(message), secrets).replace(new RegExp(`^${http} `), "");
+  // OpenRouter says only "Provider returned error", and keeps the provider's own words apart.
+  const whole = typeof metadata?.raw === "string" ? `${message}: ${metadata.raw}` : String(message);
+  const said = withoutSecrets(whole, secrets).replace(new RegExp(`^${http} `), "");
   const line = `${model}: ${status ? `${status} ` : ""}${said.replace(/[\s\p{Cc}]+/gu, " ").slice(0, 1000)}`;
   if (!status && !body) return new ModelConnectionError(line);
   return new (classOf(status, `${type} ${code} ${details?.error_code}`, said))(line, status);
+}
+
+const STALE_REASONING =
+  /bound to a different conversation|invalid .?signature.? in .?thinking|encrypted.content.*could not be|corrupted thought signature|thought signature is not valid/i;
+
+/** Whether the provider refused reasoning that was sent back, as after a change of account or of the history before it. */
+export function refusesReasoning(error: unknown): boolean {
+  return error instanceof ModelError && error.status === 400 && STALE_REASONING.test(error.message);
 }
 
 /** A dummy key such as "x" is no secret, and hiding it would garble the text. */

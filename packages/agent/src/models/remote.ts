@@ -1,7 +1,8 @@
 import { checkCount, checkOptions, InvalidOptionError, suggest } from "glassgraph/graph";
 import { BaseChatModel } from "./base.js";
+import { refusesReasoning } from "./errors.js";
 import { limitsOf } from "./limits.js";
-import type { GenerateOptions } from "./model.js";
+import type { GenerateOptions, ModelRequest, Reply } from "./model.js";
 import { type Endpoint, endpointOf, makerOf, ownerOf, PROVIDERS, type Provider } from "./services.js";
 import { type Link, providerFetch } from "./transport.js";
 import { defined } from "./wire.js";
@@ -83,6 +84,19 @@ export abstract class RemoteModel<Options extends RemoteOptions> extends BaseCha
     const { thinking, reasoning } = Object(options);
     this.params = defined({ maxTokens, temperature, topP, stop, reasoningEffort, thinking, reasoning });
   }
+
+  /** A provider that no longer takes its own signed reasoning would refuse the thread for good, so it is asked again without. */
+  async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
+    try {
+      return await this.ask(request, options);
+    } catch (error) {
+      if (!refusesReasoning(error)) throw error;
+      const messages = request.messages.map((item) => ("provider" in item ? { ...item, provider: undefined } : item));
+      return this.ask({ ...request, messages }, options);
+    }
+  }
+
+  protected abstract ask(request: ModelRequest, options: GenerateOptions): Promise<Reply>;
 
   /** The client, which is made once, and how to make one call with it. */
   protected async connect<Client extends object>(

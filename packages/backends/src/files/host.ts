@@ -17,8 +17,10 @@ export function hostFolders(folders: readonly string[], cwd = folders[0] ?? ".")
   const roots = all.filter((folder) => !all.some((other) => other !== folder && isWithin(folder, other)));
   if (roots.includes("/")) return Object.assign(new FilesystemBackend({ rootDir: "/" }), { resolvePath });
   const refuse = async (path: string): Promise<never> => {
-    const hint = `A leading "/" means this machine's root, as in a shell. For a path in the working folder, leave it out: ${path.slice(1)}`;
-    throw new FileError("FILE_DENIED", `${path} is outside the allowed folders: ${named.join(", ")}. ${hint}`);
+    const refusal = `${path} is outside the allowed folders: ${named.join(", ")}.`;
+    const hint = ` A leading "/" means this machine's root, as in a shell. For a path in the working folder, leave it out: ${path.slice(1)}`;
+    // A path in the same top folder as the working folder was meant as the host's own.
+    throw new FileError("FILE_DENIED", path.split("/")[1] === start.split("/")[1] ? refusal : refusal + hint);
   };
   return new CompositeBackend(
     { stat: refuse, read: refuse, write: refuse, delete: refuse, list: async () => [], resolvePath },

@@ -23,23 +23,25 @@ export async function delegate(
   const given = sharedWith(child, runtime.state, sharing);
   const input = { ...asTheyAre(child, given, sharing), messages: [{ role: "user", content: description }] };
   const outcome = await run(child, input, runtime);
-  return handBack(child, given, outcome, runtime, sharing);
+  return handBack(child, given, { ...outcome, description }, runtime, sharing);
 }
 
 interface Outcome {
   left: State;
   failure?: string;
+  /** The task, which tells its messages from those of a member's earlier tasks. */
+  description?: string;
 }
 
 /** A call's result, from the state that `child` was `given` and the one that it `left`. */
 export function handBack(
   child: CompiledStateGraph,
   given: State,
-  { left, failure = refusalIn(left) }: Outcome,
+  { left, failure = refusalIn(left), description }: Outcome,
   { state, toolCallId: id }: ToolRuntime,
   sharing: Sharing,
 ): Command {
-  const usage = usageOf(child, left);
+  const usage = usageOf(child, left, description);
   const { handover, refused } = handoverOf(child, given, left, sharing);
   const notes = refused.map((path) => `The subagent's change to ${path} was not applied: permission denied.`);
   const content = [failure ? `Error: ${failure}` : answerOf(left), ...notes].join("\n\n");
@@ -90,10 +92,11 @@ function answerOf({ messages = [], structuredResponse }: State): string {
   return said ? textOf(said.content) + cut : "The subagent finished without an answer.";
 }
 
-function usageOf({ topology }: CompiledStateGraph, { usage, messages = [] }: State): Usage {
-  const replies =
-    usage && topology.fields.get("usage") === usageField
-      ? [usage]
-      : messages.flatMap((message) => (message.role === "assistant" && message.usage) || []);
-  return replies.reduce(addUsage, { input_tokens: 0, output_tokens: 0 });
+function usageOf({ topology }: CompiledStateGraph, { usage, messages = [] }: State, description?: string): Usage {
+  const none = { input_tokens: 0, output_tokens: 0 };
+  if (usage && topology.fields.get("usage") === usageField) return usage;
+  const own = messages.slice(
+    messages.findLastIndex(({ role, content }) => role === "user" && content === description) + 1,
+  );
+  return own.flatMap((message) => (message.role === "assistant" && message.usage) || []).reduce(addUsage, none);
 }

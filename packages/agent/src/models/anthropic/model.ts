@@ -36,7 +36,7 @@ export class ChatAnthropic extends RemoteModel<ChatAnthropicOptions> {
     this.prompter = new Prompter(this.dialect, given.promptCache ?? "5m");
   }
 
-  async generate(asked: ModelRequest, options: GenerateOptions): Promise<Reply> {
+  protected async ask(asked: ModelRequest, options: GenerateOptions): Promise<Reply> {
     const request = this.canBeForced() ? asked : askingInstead(asked);
     const { client, link, sending } = await this.connect(makeClient, options, WRONG_ADDRESS);
     const { prompt, prefix, unthought } = this.prompter.write(request, await withCheckedImages(tidy(request.messages)));

@@ -39,7 +39,7 @@ export class ChatOpenAI extends RemoteModel<ChatOpenAIOptions> {
     this.protocol = speaks(this.habits, this.options());
   }
 
-  async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
+  protected async ask(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
     const { protocol } = this;
     const { client, link, sending } = await this.connect(
       makeClient,
