@@ -1,12 +1,17 @@
 import { strictServer } from "glassgraph/testing";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 
 export const PROTOCOLS = ["anthropic", "responses", "chat"] as const;
 
 /** A strict server that closes when the test ends. */
 export async function serve(protocol, script, options = {}) {
   const server = await strictServer(protocol, script, options);
-  onTestFinished(() => server.close());
+  onTestFinished(async () => {
+    await server.close();
+    // A model asks again when its reasoning is refused, which would hide a fault in what it sent first.
+    const fromModels = server.requests.filter(({ headers }) => headers["x-stainless-lang"]);
+    expect(fromModels.filter(({ refused }) => refused?.includes("signature"))).toEqual([]);
+  });
   return server;
 }
 

@@ -1,4 +1,4 @@
-import { type Fragment, type Loop, loopOf, type Tool, type Toolkit } from "glassgraph/agent";
+import { type Loop, loopOf, type Tool, type Toolkit } from "glassgraph/agent";
 import type { RunnableGraph } from "glassgraph/graph";
 import { toolsOf } from "../profiles/apply.js";
 
@@ -34,7 +34,7 @@ export function withGuests(host: Parts): Parts {
 }
 
 /** What a fragment that runs these graphs must declare of them. */
-export function within(graphs: readonly RunnableGraph[]): Pick<Fragment, "otherTools" | "pauses"> {
+export function within(graphs: readonly RunnableGraph[]): { otherTools: Toolkit; pauses: boolean } {
   const loops = graphs.flatMap((graph) => loopOf(Reflect.get(graph, "builder")) ?? []);
   return {
     otherTools: loops.flatMap(toolsOf),

@@ -1,8 +1,9 @@
-import { type Fragment, loopOf, type Toolkit } from "glassgraph/agent";
-import { checkOptions, type RunnableGraph } from "glassgraph/graph";
+import type { Fragment, Toolkit } from "glassgraph/agent";
+import { checkOptions } from "glassgraph/graph";
 import { createAsyncSubAgentMiddleware } from "../background/fragment.js";
 import { collectMiddleware, handoversField } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
+import { within } from "../deep/guests.js";
 import { policyOf } from "../files/tools.js";
 import { toolsOf } from "../profiles/apply.js";
 import { childrenOf, type SubAgentMiddlewareOptions, specsOf } from "./children.js";
@@ -58,14 +59,12 @@ export function nodeName(name: string): string {
 }
 
 function ownTools(spec: AnySubAgent): Toolkit {
-  const parts = "runnable" in spec ? loopIn(spec.runnable) : { tools: spec.tools, fragments: spec.middleware ?? [] };
-  return parts ? toolsOf(parts) : [];
+  if ("runnable" in spec) return within([spec.runnable]).otherTools;
+  return toolsOf({ tools: spec.tools, fragments: spec.middleware ?? [] });
 }
 
-const loopIn = (runnable: RunnableGraph) => loopOf(Reflect.get(runnable, "builder"));
-
 function pauses(spec: AnySubAgent): boolean {
-  if ("runnable" in spec) return loopIn(spec.runnable)?.fragments.some((fragment) => fragment.pauses) ?? false;
+  if ("runnable" in spec) return within([spec.runnable]).pauses;
   const { interruptOn = {}, permissions = [], middleware = [] } = spec;
   const asks = Object.values(interruptOn).some(Boolean) || policyOf({ permissions })?.has("ask");
   return asks || middleware.some((fragment) => fragment.pauses);
