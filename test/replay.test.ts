@@ -209,7 +209,7 @@ describe("no false divergence comes of", () => {
     await graph.updateState(thread(), { value: 3 });
     await graph.invoke(new Command({ resume: "yes", update: { value: 4 } }), thread());
     const { __interrupt__, ...values } = await graph.invoke({ value: 5 }, thread());
-    expect(values.log).toEqual(["yes", 4, 4, 2]);
+    expect(values.log).toEqual([4, 2, "yes", 4, 6, 5]);
     expect(await graph.replay(thread())).toEqual({ values, steps: 1 });
   });
 

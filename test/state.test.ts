@@ -4,6 +4,7 @@ import {
   END,
   HumanMessage,
   MessagesAnnotation,
+  messagesStateReducer,
   Overwrite,
   REMOVE_ALL_MESSAGES,
   RemoveMessage,
@@ -172,3 +173,22 @@ describe("the messages reducer", () => {
     await expect(after(both, new RemoveMessage({ id: "3" }))).rejects.toThrow('"3"');
   });
 });
+
+test("a graph takes its schemas in each of LangGraph's ways", async () => {
+  const context = z.object({ token: z.string().default("none") });
+  for (const args of [[Log, context], [Log, { context }], [{ state: Log, context }]]) {
+    const builder = new StateGraph(...args).addNode("a", (_, config) => ({ value: config.context.token }));
+    expect((await builder.addEdge(START, "a").compile().invoke({})).value).toBe("none");
+  }
+});
+
+test.each(["a", ["user", "a"], { role: "user", content: "a" }])(
+  "messages without a default may start as %j",
+  async (first) => {
+    const state = Annotation.Root({ messages: Annotation({ reducer: messagesStateReducer }) });
+    const { messages } = await chain({ b: () => ({ messages: "b" }) }, state)
+      .compile()
+      .invoke({ messages: first });
+    expect(messages.map(({ content }) => content)).toEqual(["a", "b"]);
+  },
+);

@@ -1,5 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Annotation, Command, END, interrupt, Overwrite, Send, START, StateGraph, task } from "glassgraph";
+import {
+  Annotation,
+  Command,
+  END,
+  interrupt,
+  Overwrite,
+  Send,
+  START,
+  StateGraph,
+  stateAtFailure,
+  task,
+} from "glassgraph";
 import { describe, expect, test } from "vitest";
 import { chain, fan, Log, logs, saved } from "./graphs.ts";
 import { collect, thread } from "./support.ts";
@@ -239,6 +250,26 @@ describe("subgraphs", () => {
     expect(await logOf(builder.addEdge(START, "child"))).toEqual(["left", "other"]);
   });
 
+  test("bring every Command.PARENT of one node along", async () => {
+    const handOff = (n) => new Command({ graph: Command.PARENT, goto: new Send("other", n) });
+    const child = chain({ leave: () => [handOff(1), handOff(2)] }).compile();
+    const builder = new StateGraph(Log).addNode("child", child, { ends: ["other"] });
+    expect(await logOf(builder.addNode("other", (n) => ({ log: [n] })).addEdge(START, "child"))).toEqual([1, 2]);
+  });
+
+  test.each([new Error("Shared"), "text"])(
+    "each tell their own caller how far they got before throwing %s",
+    async (thrown) => {
+      const child = chain({ fail: () => Promise.reject(thrown) }).compile();
+      const calling = (value) => async () => {
+        const error = await child.invoke({ value }).catch((caught) => caught);
+        await new Promise((resolve) => setImmediate(resolve));
+        return { log: [stateAtFailure(error).value] };
+      };
+      expect(await logOf(fan({ a: calling("a"), b: calling("b") }))).toEqual(["a", "b"]);
+    },
+  );
+
   test("show in getState and take updateState while paused", async () => {
     const child = chain({ x: logs("x"), y: ({ value }) => ({ log: [interrupt("?"), value] }) }).compile();
     const graph = saved(chain({ child }));
@@ -260,4 +291,16 @@ test("a drawing shows insertions as edges, opens subgraphs and keeps names as te
   expect(drawing).toContain("check --> child");
   expect(drawing).toContain('child__inner["inner"]');
   expect(drawing).toContain('["a#34;#93;#59;x#91;#60;b#62;"]');
+});
+
+test("retryOn refuses by any falsy answer", async () => {
+  let attempts = 0;
+  const retryPolicy = { initialInterval: 0, retryOn: (error) => error.status };
+  const builder = new StateGraph(Log).addNode("a", () => Promise.reject(new Error(`${++attempts}`)), { retryPolicy });
+  await expect(builder.addEdge(START, "a").compile().invoke({})).rejects.toThrow("1");
+});
+
+test("task refuses options that it would not follow", () => {
+  expect(() => task({ name: "a", retry: {} }, () => 1)).toThrow("takes a name");
+  expect(() => task("a", () => 1, { retry: {} })).toThrow('no option "retry"');
 });

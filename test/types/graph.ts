@@ -1,5 +1,16 @@
 // Compiled by types.test.ts, and never run. Each @ts-expect-error marks what must not compile.
-import { Annotation, Command, END, MessagesAnnotation, Overwrite, Send, START, StateGraph, tool } from "glassgraph";
+import {
+  Annotation,
+  Command,
+  END,
+  interrupt,
+  MessagesAnnotation,
+  Overwrite,
+  Send,
+  START,
+  StateGraph,
+  tool,
+} from "glassgraph";
 import { z } from "zod";
 
 const State = Annotation.Root({
@@ -43,6 +54,13 @@ new StateGraph(z.object({ name: z.string() }), { contextSchema: z.object({ token
   .compile()
   // @ts-expect-error context of the wrong type
   .invoke({ name: "x" }, { context: { token: 1 } });
+
+const Context = z.object({ token: z.string() });
+for (const graph of [new StateGraph(State, Context), new StateGraph({ state: State, context: Context })]) {
+  graph.addNode("a", (_, { context }) => ({ tags: context.token }));
+}
+interrupt<number>("How many?") satisfies number;
+interrupt<string, number>("How many?") satisfies number;
 
 tool(({ city }) => city.toUpperCase(), { name: "weather", schema: z.object({ city: z.string() }) });
 // @ts-expect-error an argument that the schema lacks

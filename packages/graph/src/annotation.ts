@@ -59,6 +59,8 @@ export function Annotation<Value, Update = Value>(field: Field<Value, Update> = 
 /** Declares a state from its fields. */
 Annotation.Root = <S extends Spec>(spec: S) => ({ spec }) as AnnotationRoot<S>;
 
+export const isStateSchema = (given: unknown): given is StateSchema => isSchema(given) || "spec" in Object(given);
+
 /** The fields of either kind of state definition, ready to spread into `Annotation.Root`. */
 export function specOf(schema: StateSchema): Record<string, AnyField> {
   const fields = isSchema(schema) && "shape" in schema ? schema.shape : schema && "spec" in schema && schema.spec;

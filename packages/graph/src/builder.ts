@@ -1,4 +1,4 @@
-import { type Field, type StateOf, type StateSchema, specOf, type UpdateOf } from "./annotation.js";
+import { type Field, isStateSchema, type StateOf, type StateSchema, specOf, type UpdateOf } from "./annotation.js";
 import { CompiledStateGraph, type CompileOptions, type RunnableGraph } from "./compiled.js";
 import type { NodeConfig } from "./config.js";
 import { type Command, END, type Send, START } from "./control.js";
@@ -32,6 +32,8 @@ export interface GraphSchemas<Input, Output, Context> {
   input?: Input;
   output?: Output;
   contextSchema?: Context;
+  /** Another name for `contextSchema`. */
+  context?: Context;
 }
 
 type Awaitable<T> = T | Promise<T>;
@@ -88,13 +90,16 @@ export class StateGraph<
   private readonly schemas: GraphSchemas<Input, Output, Context>;
 
   constructor(
-    state: S | ({ stateSchema: S } & GraphSchemas<Input, Output, Context>),
-    schemas: GraphSchemas<Input, Output, Context> = {},
+    state: S | (({ state: S } | { stateSchema: S }) & GraphSchemas<Input, Output, Context>),
+    more: Context | GraphSchemas<Input, Output, Context> = {},
   ) {
-    const { stateSchema, ...rest } = state && "stateSchema" in state ? state : { stateSchema: state };
-    this.schemas = { ...rest, ...schemas };
-    checkOptions("StateGraph", this.schemas, ["input", "output", "contextSchema"]);
-    this.addFields(stateSchema);
+    const given = {
+      ...(isStateSchema(state) ? { state } : state),
+      ...(isStateSchema(more) ? { contextSchema: more } : more),
+    } as { state?: S; stateSchema?: S } & GraphSchemas<Input, Output, Context>;
+    checkOptions("StateGraph", given, ["state", "stateSchema", "input", "output", "contextSchema", "context"]);
+    this.schemas = { contextSchema: given.context, ...given };
+    this.addFields((given.state ?? given.stateSchema) as S);
     for (const schema of [this.schemas.input, this.schemas.output]) if (schema) this.addFields(schema);
     for (const name of [START, END]) this.nodes.set(name, { name, ends: [], subgraphs: [] });
   }

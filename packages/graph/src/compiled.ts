@@ -9,8 +9,10 @@ import { checkCount, checkOptions } from "./names.js";
 import { branchAt, type ForkOptions, rootOf } from "./replay/fork.js";
 import { type ReplayResult, replay } from "./replay/replay.js";
 import { begin } from "./run/begin.js";
+import { valuesSoFar } from "./run/finished.js";
 import { type Interrupt, matchAnswers, toInterrupt } from "./run/interrupt.js";
 import { type Outcome, runLoop } from "./run/loop.js";
+import { positionAt } from "./run/position.js";
 import { checkBreakpoints, Run } from "./run/run.js";
 import { type OwnWrites, Scope } from "./run/scope.js";
 import { checkUser, forwardAbort, Session } from "./run/session.js";
@@ -80,7 +82,10 @@ export class CompiledStateGraph<
   }
 
   /** Runs until the graph ends or pauses. Called inside a node, it runs as a subgraph. */
-  async invoke(input: Input | Command | null, config: RunConfig<Given<Context>> = {}): Promise<RunResult<Output>> {
+  async invoke(
+    input: Input | Command | null | undefined,
+    config: RunConfig<Given<Context>> = {},
+  ): Promise<RunResult<Output>> {
     checkConfig(config);
     const caller = this.callerFor(config);
     const { values, pauses } = await (caller ? callSubgraph(this, caller, input, config) : this.runRoot(input, config));
@@ -90,7 +95,7 @@ export class CompiledStateGraph<
 
   /** The same run as `invoke`, as chunks. It starts at the first read, and leaving early stops it. */
   stream<const Config extends RunConfig<Given<Context>> = Record<never, never>>(
-    input: Input | Command | null,
+    input: Input | Command | null | undefined,
     config: Config = {} as Config,
   ): AsyncGenerator<ChunkOf<Config, State, Output>, void> {
     checkConfig(config);
@@ -109,10 +114,16 @@ export class CompiledStateGraph<
     }) as AsyncGenerator<ChunkOf<Config, State, Output>, void>;
   }
 
+  /** The thread at `checkpoint_id`, or else as it stands, with what the finished tasks of a stopped step wrote. */
   async getState(config: RunConfig, options: { subgraphs?: boolean } = {}): Promise<StateSnapshot<State>> {
     checkOptions("getState", options, ["subgraphs"]);
     const journal = await this.readThread(config);
-    return snapshotOf(journal, checkpointIn(journal, config.configurable), options.subgraphs) as StateSnapshot<State>;
+    const checkpoint = checkpointIn(journal, config.configurable);
+    const snapshot = snapshotOf(journal, checkpoint, options.subgraphs);
+    if (checkpoint?.ns === "" && config.configurable?.checkpoint_id === undefined && snapshot.next.length > 0) {
+      snapshot.values = handOut(valuesSoFar({ ...this.topology, storable: true }, journal, positionAt(checkpoint)));
+    }
+    return snapshot as StateSnapshot<State>;
   }
 
   /** Every checkpoint of the thread, on all its branches, newest first. */

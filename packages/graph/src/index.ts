@@ -41,7 +41,7 @@ export { unpackRoutes } from "./run/position.js";
 export type { RetryPolicy } from "./run/retry.js";
 export { currentTask, detached, GraphInterrupt, isControlFlow, type TaskInfo, toFailure } from "./run/scope.js";
 export { checkUser } from "./run/session.js";
-export { stateAtFailure } from "./run/subgraph.js";
+export { resumedInput, stateAtFailure } from "./run/subgraph.js";
 export { describeIssues, isSchema, type Schema, validate } from "./schema.js";
 export type { CheckpointConfig, StateSnapshot, TaskSnapshot } from "./snapshot.js";
 export { handOut } from "./state.js";

@@ -45,7 +45,7 @@ export function checkpointIn(
 export function snapshotOf(journal: Journal, checkpoint: Checkpoint | undefined, subgraphs = false): StateSnapshot {
   if (!checkpoint) return { values: {}, next: [], tasks: [], config: configOf(journal) };
   const { entry, parent, branch, ns } = checkpoint;
-  const unfinished = entry.next.filter(({ id }) => !journal.tasks.get(id)?.result?.routes);
+  const unfinished = entry.next.filter(({ id, applied }) => !(applied ?? journal.tasks.get(id)?.result)?.routes);
   const next = journal.heads.get(ns) === checkpoint && unfinished.length > 0 ? unfinished : entry.next;
   return {
     values: handOut(journal.valuesAt(checkpoint)),

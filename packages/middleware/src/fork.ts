@@ -49,7 +49,8 @@ export async function forkRun(graph: Forkable, config: RunConfig, options: ForkR
   if ([toolResults, reply, plain.values?.messages].filter((change) => change !== undefined).length > 1) {
     throw new InvalidOptionError("Change the messages in one way: by toolResults, reply or values.messages.");
   }
-  const snapshot = await graph.getState(config);
+  // By its id, since a fork inherits nothing of a step that stopped short.
+  const snapshot = await graph.getState((await graph.getState(config)).config);
   const since = await toolCallsSince(graph, snapshot);
   const transcript: readonly Message[] = Object(snapshot.values).messages ?? [];
   const change: Change | undefined = toolResults

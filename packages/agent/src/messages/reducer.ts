@@ -21,6 +21,8 @@ export type MessagesUpdate = MessageLike | RemoveMessage | readonly (MessageLike
 
 /** Appends messages. One with a known id replaces the old one in place, and a `RemoveMessage` deletes. */
 export function messagesStateReducer(current: readonly Message[], update: MessagesUpdate): Message[] {
+  // In a field without a default, the first write is the value just as it was written.
+  if (!Array.isArray(current) || isPair(current)) return messagesStateReducer(toMessages(current ?? []), update);
   const changes = toChanges(update);
   const { places } = indexOf(current);
   const isNew = (change: Change): change is Message =>

@@ -20,6 +20,8 @@ export type Entry =
 /** One run of one node. */
 export interface Task extends Route {
   id: number;
+  /** Set once an update has taken the finished task's writes into the state. Only its way on is left. */
+  applied?: Pick<ResultEntry, "goto" | "routes">;
 }
 
 export interface CheckpointEntry {

@@ -39,10 +39,10 @@ export interface TaskRecord {
   /** What it waited for when it last stopped, with the questions of its subgraphs. */
   pauses?: readonly Pause[];
   result?: ResultEntry;
-  /** The last id that had been given out when its result was stored. */
-  resultAfter?: number;
   /** Whether it ever stopped short, by a pause or an error. */
   restarted?: true;
+  /** Whether an update inside its subgraph moved on without it, so that its questions no longer stand. */
+  passedOver?: true;
   error?: Failure;
 }
 
@@ -100,6 +100,7 @@ export class Journal {
       if (!record?.pauses || record.result?.routes) return [];
       return record.pauses.filter(({ task, key }) => {
         const asker = this.tasks.get(task);
+        if (asker?.passedOver) return false;
         return !asker?.answers?.has(key) || (asker.error && asker.untried === key);
       });
     });
@@ -135,6 +136,7 @@ export class Journal {
     this.checkpoints.set(entry.id, checkpoint);
     this.heads.set(checkpoint.ns, checkpoint);
     if (parent) this.leave(parent, entry);
+    if (entry.source === "update" && checkpoint.call?.head) this.passOver(checkpoint.call.head, entry);
     if (checkpoint.call) checkpoint.call.head = checkpoint;
     this.inboxCursor = Math.max(this.inboxCursor, entry.inbox ?? 0);
     this.lastId = entry.next.reduce((last, task) => Math.max(last, task.id), Math.max(this.lastId, entry.id));
@@ -149,6 +151,12 @@ export class Journal {
     }
   }
 
+  private passOver(head: Checkpoint, { next }: CheckpointEntry): void {
+    const carried = new Set(next.map(({ id }) => id));
+    const dropped = head.entry.next.filter(({ id }) => !carried.has(id));
+    for (const { task } of this.pendingPauses(dropped)) this.record(task).passedOver = true;
+  }
+
   private applyStatus({ effect: id, status, result, error, ms }: StatusEntry): void {
     const effect = this.effects.get(id);
     if (effect) Object.assign(effect, { status, result, error, ms });
@@ -157,7 +165,7 @@ export class Journal {
   private applyToTask(record: TaskRecord, entry: Extract<Entry, { task: number }>): void {
     record.error = entry.type === "error" ? entry.error : undefined;
     if (entry.type === "pause" || entry.type === "error") record.restarted = true;
-    if (entry.type === "result") Object.assign(record, { result: entry, resultAfter: this.lastId });
+    if (entry.type === "result") record.result = entry;
     else if (entry.type === "pause") this.applyPause(record, entry);
     else if (entry.type === "answer") {
       record.answers = (record.answers ?? new Map()).set(entry.key, entry.value);

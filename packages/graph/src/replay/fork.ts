@@ -3,7 +3,7 @@ import type { Pause, Task } from "../journal/entries.js";
 import type { Checkpoint, Effect, Journal } from "../journal/journal.js";
 import type { JournalWriter } from "../journal/writer.js";
 import { newPauseId } from "../run/interrupt.js";
-import { writesUpTo } from "../run/subgraph.js";
+import { writesUpTo } from "../run/position.js";
 import { seal } from "../values/seal.js";
 
 export interface ForkOptions<Update = Record<string, unknown>> {
@@ -21,6 +21,13 @@ export interface ForkOptions<Update = Record<string, unknown>> {
 /** The root graph's checkpoint whose step `checkpoint` is, or is part of. */
 export function rootOf(journal: Journal, checkpoint: Checkpoint): Checkpoint {
   return checkpoint.call ? rootOf(journal, journal.checkpointOf(checkpoint.call.entry.task)) : checkpoint;
+}
+
+/** Whether a subgraph's checkpoint is part of the step that the thread stands at. */
+export function isUnderWay(journal: Journal, { call }: Checkpoint): boolean {
+  if (!call) return false;
+  const around = journal.checkpointOf(call.entry.task);
+  return around.ns ? around === around.call?.head && isUnderWay(journal, around) : around === journal.head;
 }
 
 /**

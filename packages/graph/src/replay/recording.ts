@@ -1,5 +1,5 @@
 import type { Task } from "../journal/entries.js";
-import type { Checkpoint, Effect, Journal } from "../journal/journal.js";
+import type { Effect, Journal } from "../journal/journal.js";
 import { candidatesFor, claim, type EffectSpec, revive, unknownOutcome } from "../run/effect.js";
 import type { Position } from "../run/position.js";
 import type { Run } from "../run/run.js";
@@ -48,11 +48,6 @@ export class Recording {
     }
   }
 
-  /** Whether a task's result was stored before `checkpoint` was, and so was worked out from an earlier state. */
-  finishedBefore({ id }: Task, checkpoint: Checkpoint | undefined): boolean {
-    return (this.journal.tasks.get(id)?.resultAfter ?? Infinity) < (checkpoint?.id ?? 0);
-  }
-
   private find(scope: Scope, spec: EffectSpec): Effect | undefined {
     const candidates = scope.run.journal ? candidatesFor(scope, spec) : [];
     const fits = (tolerate?: Tolerance) => candidates.find(({ input }) => equal(input.hold(), spec.input, tolerate));
@@ -91,7 +86,7 @@ export class Recording {
   /** Reports a finished effect, or an answered question, that the node no longer asked for. */
   protected checkNothingSkipped(site: Site): void {
     const record = this.journal.tasks.get(site.task.id);
-    if (!record || this.finishedBefore(site.task, site.at.checkpoint)) return;
+    if (!record || site.task.applied) return;
     // A node that started over may have asked again with other input, which leaves the first effect unused.
     const replaced = ({ entry }: Effect) =>
       record.restarted && record.effects.some((other) => this.used.has(other) && other.entry.name === entry.name);

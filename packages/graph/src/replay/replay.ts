@@ -8,12 +8,13 @@ import type { Checkpoint, Journal } from "../journal/journal.js";
 import type { Route } from "../plan.js";
 import { reopen, takeInput } from "../run/begin.js";
 import { revive } from "../run/effect.js";
+import { valuesSoFar } from "../run/finished.js";
 import { advance, isFinished, type Outcome, runLoop, runTasks } from "../run/loop.js";
-import { type Position, positionAt } from "../run/position.js";
+import { type Position, positionAt, writesUpTo } from "../run/position.js";
 import { Run } from "../run/run.js";
 import { toFailure } from "../run/scope.js";
 import { type Replayer, Session } from "../run/session.js";
-import { withInput, writesUpTo } from "../run/subgraph.js";
+import { withInput } from "../run/subgraph.js";
 import type { Finished, Settled } from "../run/task.js";
 import { checkpointIn } from "../snapshot.js";
 import { handOut, type Values, withDefaults } from "../state.js";
@@ -43,8 +44,9 @@ export async function replay(graph: RunnableGraph, journal: Journal, config: Run
   session.replayer = player;
   // Each call of the graph had a run of its own, with the metadata that it was given.
   const runFrom = ({ entry }: Checkpoint) => new Run(graph, session, { metadata: entry.metadata, ...config });
-  const { values } = await player.play(ancestry(last), runFrom);
+  const { at } = await player.play(ancestry(last), runFrom);
   const { steps, divergence } = player;
+  const values = divergence || last !== journal.head ? at.values : valuesSoFar(runFrom(last), journal, at);
   return { values: handOut(values, graph.topology.outputKeys), steps, ...(divergence && { divergence }) };
 }
 
@@ -72,7 +74,7 @@ class Player extends Recording implements Replayer {
       }
       if (this.divergedIn(run)) break;
     }
-    return { values: at.values, settled, ended: at.next.length === 0 && !this.divergedIn(run as Run) };
+    return { at, settled, ended: at.next.length === 0 && !this.divergedIn(run as Run) };
   }
 
   async subgraph(run: Run, input: unknown): Promise<Outcome> {
@@ -80,7 +82,15 @@ class Player extends Recording implements Replayer {
     const call = this.enter(run);
     if (!call?.head) return { values: {}, pauses: [] };
     const path = ancestry(call.head, (checkpoint) => checkpoint.call === call);
-    const { values, settled, ended } = await this.play(path, () => run, input);
+    // A call that began before the state around it was updated had another input than it is given now.
+    if (
+      path.length > 1 &&
+      path[0]?.entry.next[0]?.node === START &&
+      call.entry.id < (run.caller?.at.checkpoint?.id ?? 0)
+    )
+      path.shift();
+    const { at, settled, ended } = await this.play(path, () => run, input);
+    const { values } = at;
     run.values = values;
     if (ended) return { values, writes: writesUpTo(call.head) };
     if (this.divergedIn(run)) return { values, pauses: [] };
@@ -113,9 +123,11 @@ class Player extends Recording implements Replayer {
 
   /** Plays as much as was recorded of a step that paused, failed or was abandoned. */
   private async unfinishedStep(run: Run, at: Position, following?: Checkpoint): Promise<Settled[]> {
-    const goesOn = new Set(following?.entry.next.map(({ id }) => id));
+    // What the step did belongs to another branch.
+    if (following?.entry.source === "fork") return [];
+    const goesOn = new Map(following?.entry.next.map((task) => [task.id, task]));
     const tasks = at.next.filter((task) => {
-      if (goesOn.has(task.id)) return following && this.finishedBefore(task, following);
+      if (goesOn.has(task.id)) return goesOn.get(task.id)?.applied && !task.applied;
       // A subgraph's last task may have left by `Command.PARENT`, which the journal does not note.
       return this.journal.tasks.has(task.id) || run.caller;
     });

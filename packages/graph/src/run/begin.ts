@@ -2,11 +2,13 @@ import { Command, START } from "../control.js";
 import { InvalidGraphError, InvalidResumeError, InvalidUpdateError } from "../errors.js";
 import type { Checkpoint } from "../journal/journal.js";
 import { planStep, toRoute } from "../plan.js";
+import { branchAt, isUnderWay } from "../replay/fork.js";
 import { validate } from "../schema.js";
-import { applyWrites, pick, startOfRun, toWrites, type Values, type Write, withDefaults } from "../state.js";
+import { pick, startOfRun, toWrites, type Values, type Write, withDefaults } from "../state.js";
 import { isRecord } from "../values/path.js";
 import { adopt, describeType } from "../values/seal.js";
 import { announceCheckpoint, announceValues } from "./announce.js";
+import { applyUpdate } from "./finished.js";
 import { matchAnswers } from "./interrupt.js";
 import { moveTo, type Position, positionAt } from "./position.js";
 import type { Run } from "./run.js";
@@ -17,9 +19,7 @@ const EMPTY: Values = adopt({});
 
 /** Where a root graph's call starts: with new input, or where the thread stopped. */
 export function begin(run: Run, input: unknown): Position {
-  const id = run.session.config.configurable?.checkpoint_id;
-  const from = id === undefined ? run.journal?.head : run.journal?.checkpoint(id);
-  if (from?.ns) throw new InvalidGraphError(`Checkpoint ${id} is inside a subgraph. Run from one of the root graph.`);
+  const from = startingPoint(run);
   if (input instanceof Command) return obey(run, from, input);
   if (input !== null && input !== undefined) return takeInput(run, from, input, from !== run.journal?.head);
   if (!from) {
@@ -29,6 +29,16 @@ export function begin(run: Run, input: unknown): Position {
   const at = from === run.journal?.head ? reopen(run, from) : fork(run, reopen(run, from));
   announceValues(run, at.values);
   return at;
+}
+
+/** The root checkpoint that the config names. One inside a subgraph that has since moved on is forked first. */
+function startingPoint({ session: { config, journal, writer } }: Run): Checkpoint | undefined {
+  const id = config.configurable?.checkpoint_id;
+  if (id === undefined || !writer) return journal?.head;
+  const named = writer.journal.checkpoint(id);
+  if (!named.ns) return named;
+  if (named !== named.call?.head || !isUnderWay(writer.journal, named)) branchAt(writer, named, {});
+  return writer.journal.head;
 }
 
 /** New input abandons whatever was pending, and is the result of a task called `START`. */
@@ -104,13 +114,13 @@ function obey(run: Run, from: Checkpoint | undefined, command: Command): Positio
   let at: Position = from ? reopen(run, from) : { values: startOfRun(run, EMPTY), step: -1, next: [], waiting: [] };
   if (from !== journal?.head) at = fork(run, at);
   if (changes) {
-    const values = applyWrites(run, at.values, [{ node: START, writes: toWrites(run, update, "The Command") }]);
+    const { values, next: pending } = applyUpdate(run, at, toWrites(run, update, "The Command"));
     const routes = goto.map((target) => toRoute(run.graph.topology, target, "The Command", storable));
     const planned = planStep(run.graph.topology, routes, { values, config, storable });
     const added = planned.next.filter(
       ({ node, send }) => send || !at.next.some((task) => task.node === node && !task.send),
     );
-    const next = [...at.next, ...added];
+    const next = [...pending, ...added];
     const waiting = [...at.waiting, ...planned.waiting];
     at = moveTo(run, at.checkpoint, {
       source: "update",

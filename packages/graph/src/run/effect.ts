@@ -1,6 +1,7 @@
-import { UnknownOutcomeError } from "../errors.js";
+import { InvalidOptionError, UnknownOutcomeError } from "../errors.js";
 import type { Failure, StatusEntry } from "../journal/entries.js";
 import type { Checkpoint, Effect, Journal } from "../journal/journal.js";
+import { checkOptions } from "../names.js";
 import { tracer } from "../trace.js";
 import { equal, type Tolerance } from "../values/compare.js";
 import { diff } from "../values/diff.js";
@@ -182,6 +183,10 @@ export function task<Args extends unknown[], Result>(
   fn: (...args: Args) => Result | Promise<Result>,
   options: { once?: boolean } = {},
 ): TaskFunction<Args, Result> {
+  if (typeof name !== "string" || typeof fn !== "function") {
+    throw new InvalidOptionError('task takes a name and then a function, such as task("charge", charge).');
+  }
+  checkOptions("task", options, ["once"]);
   const call = (...args: unknown[]) =>
     effect({ kind: "task", name, input: args, once: options.once }, () => fn(...(args as Args)));
   const then: PromiseLike<Result>["then"] = (resolve, reject) => call().then(resolve, reject);

@@ -19,8 +19,9 @@ const ID = /^ask_[0-9a-f]{20}$/;
 /**
  * Pauses the run with `value` as its question. After a resume the node runs again from its top,
  * and this call gives the answer. An answer that fails `responseSchema` is refused and not kept.
+ * Type it as `interrupt<Answer>` or `interrupt<Question, Answer>`.
  */
-export function interrupt<Answer = unknown>(
+export function interrupt<First = unknown, Answer = First>(
   value: unknown,
   options: { responseSchema?: Schema<Answer, unknown> } = {},
 ): Answer {

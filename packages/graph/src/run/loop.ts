@@ -6,6 +6,7 @@ import { applyWrites, type Values, type Write } from "../state.js";
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
 import { announceCheckpoint, announcePause, announceResult } from "./announce.js";
+import { valuesSoFar } from "./finished.js";
 import { type Move, moveTo, type Position } from "./position.js";
 import type { Run } from "./run.js";
 import { type Finished, keepResult, runTask, type Settled } from "./task.js";
@@ -122,7 +123,8 @@ async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]>
   return settled.flatMap((task) => (task.status === "paused" ? task.pauses : []));
 }
 
-function pause(run: Run, { values }: Position, pauses: readonly Pause[]): Outcome {
+function pause(run: Run, at: Position, pauses: readonly Pause[]): Outcome {
+  const values = valuesSoFar(run, run.journal, at);
   announcePause(run, values, pauses);
   return { values, pauses };
 }

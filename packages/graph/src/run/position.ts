@@ -1,8 +1,9 @@
 import { shapeOf } from "../drawing.js";
 import type { CheckpointEntry, Task } from "../journal/entries.js";
+import { ancestry } from "../journal/excerpt.js";
 import type { Checkpoint, Journal } from "../journal/journal.js";
 import type { Route } from "../plan.js";
-import type { Values } from "../state.js";
+import type { Values, Write } from "../state.js";
 import type { Topology } from "../topology.js";
 import { diff } from "../values/diff.js";
 import { changed, getKey, isRecord } from "../values/path.js";
@@ -85,6 +86,11 @@ export function movedMembers(journal: Journal, checkpoint: Checkpoint): Record<s
     }
   }
   return members;
+}
+
+/** All that a graph used as a node has written in this call. */
+export function writesUpTo(last: Checkpoint): Write[] {
+  return ancestry(last, ({ call }) => call === last.call).flatMap(({ entry }) => entry.writes ?? []);
 }
 
 /** A `Send` often carries parts of the state. Those are stored by name, not again. */

@@ -13,7 +13,7 @@ export interface RetryPolicy {
   maxInterval?: number;
   /** Adds up to a quarter to each wait. Default true. */
   jitter?: boolean;
-  retryOn?: (error: Error) => boolean;
+  retryOn?: (error: Error) => unknown;
 }
 
 export function checkRetryPolicy(policy: RetryPolicy): void {
@@ -37,8 +37,8 @@ export async function withRetries(scope: Scope, policy: RetryPolicy, attempt: ()
     } catch (error) {
       await scope.idle();
       const final = signal.aborted || scope.pauses || isControlFlow(error) || Object(error).name === "AbortError";
-      if (final || made >= maxAttempts || scope.run.session.replayer || policy.retryOn?.(error as Error) === false)
-        throw error;
+      if (final || made >= maxAttempts || scope.run.session.replayer) throw error;
+      if (policy.retryOn && !policy.retryOn(error as Error)) throw error;
       scope.record({ type: "error", task: scope.task.id, error: toFailure(error), retried: true });
       Object.assign(scope, { asked: 0, unclaimed: undefined });
     }

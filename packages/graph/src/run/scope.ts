@@ -19,11 +19,11 @@ export class GraphInterrupt extends GlassgraphError {
   }
 }
 
-/** Carries a `Command.PARENT` out of a subgraph. */
+/** Carries the `Command.PARENT`s of one node out of a subgraph. */
 export class ParentCommand extends GlassgraphError {
   override readonly code = "PARENT_COMMAND";
 
-  constructor(readonly command: Command) {
+  constructor(readonly commands: readonly Command[]) {
     super("A subgraph handed control to its parent. Let this pass through your catch block.");
   }
 }
@@ -60,6 +60,8 @@ export class Scope {
   unclaimed?: Map<string, Effect[]>;
   /** Set inside an effect that a replay does not go into. */
   opaque = false;
+  /** The last committed state of each subgraph called here that failed, by its error. */
+  lastStates?: Map<unknown, Values>;
   private running?: Set<Promise<unknown>>;
 
   constructor(

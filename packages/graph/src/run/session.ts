@@ -1,8 +1,8 @@
 import type { RunnableGraph } from "../compiled.js";
 import { type RunConfig, threadIdOf, userOf } from "../config.js";
 import { ThreadAccessError } from "../errors.js";
-import type { CheckpointEntry, Task } from "../journal/entries.js";
-import type { Checkpoint, Journal } from "../journal/journal.js";
+import type { CheckpointEntry } from "../journal/entries.js";
+import type { Journal } from "../journal/journal.js";
 import { Saver } from "../journal/saver.js";
 import type { JournalWriter } from "../journal/writer.js";
 import { seal } from "../values/seal.js";
@@ -16,8 +16,6 @@ export interface Replayer {
   effect<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T>;
   question(scope: Scope, key: string, value: unknown): void;
   subgraph(run: Run, input: unknown): Promise<Outcome>;
-  /** Whether the task ran on an earlier state than the checkpoint's, so that its stored result must stand. */
-  finishedBefore(task: Task, checkpoint: Checkpoint | undefined): boolean;
 }
 
 /** What one call of a root graph shares with all its subgraphs. */

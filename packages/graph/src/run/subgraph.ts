@@ -3,7 +3,6 @@ import type { RunConfig } from "../config.js";
 import { Overwrite, START } from "../control.js";
 import { InvalidGraphError } from "../errors.js";
 import type { StatusEntry } from "../journal/entries.js";
-import { ancestry } from "../journal/excerpt.js";
 import type { Checkpoint, Effect } from "../journal/journal.js";
 import { pick, toWrites, type Values, type Write } from "../state.js";
 import { tracer } from "../trace.js";
@@ -11,9 +10,9 @@ import { getKey, isRecord } from "../values/path.js";
 import { checkInput, reopen, takeInput } from "./begin.js";
 import { beginEffect, candidatesFor, claim, claimEffect, type EffectSpec } from "./effect.js";
 import { type Outcome, runLoop } from "./loop.js";
-import { movedMembers, type Position } from "./position.js";
+import { movedMembers, type Position, writesUpTo } from "./position.js";
 import { type Placement, Run } from "./run.js";
-import { isControlFlow, OwnWrites, type Scope, toFailure } from "./scope.js";
+import { isControlFlow, OwnWrites, Scope, toFailure } from "./scope.js";
 import { forwardAbort } from "./session.js";
 
 /** Runs a graph that is itself a node. Only what its own nodes wrote reaches the parent. */
@@ -97,7 +96,7 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
     return outcome;
   } catch (error) {
     const stopped = isControlFlow(error) || caller.run.stopper.signal.aborted;
-    if (run.values) lastStates.set(Object(error), run.values);
+    if (run.values) caller.lastStates = (caller.lastStates ?? new Map()).set(error, run.values);
     if (!stopped) noteEnd(run, { status: "failed", error: toFailure(error) });
     throw error;
   } finally {
@@ -105,11 +104,15 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
   }
 }
 
-const lastStates = new WeakMap<object, Values>();
-
-/** The last committed state of the subgraph that threw `error`, so that its caller can keep what it had done. */
+/** In the node or tool that called it, the last committed state of the subgraph that threw `error`. */
 export function stateAtFailure(error: unknown): Values | undefined {
-  return lastStates.get(Object(error));
+  return Scope.current()?.lastStates?.get(error);
+}
+
+/** The input that `graph` first got, if the calling node or tool runs again and that call is about to go on. */
+export function resumedInput(graph: RunnableGraph): unknown {
+  const scope = Scope.current();
+  return scope && candidatesFor(scope, { kind: "graph", name: graph.name ?? scope.task.node })[0]?.input.value;
 }
 
 function noteEnd({ call, caller }: Run, end: Pick<StatusEntry, "status" | "error">): void {
@@ -135,11 +138,6 @@ function memberCheckpoint({ journal, namespace }: Run, { at }: Scope): Checkpoin
   if (!journal || !at.checkpoint) return undefined;
   const members = { ...at.checkpoint.members, ...movedMembers(journal, at.checkpoint) };
   return journal.checkpoints.get(getKey(members, namespace.join("|")) ?? 0);
-}
-
-/** All that a graph used as a node has written in this call. */
-export function writesUpTo(last: Checkpoint): Write[] {
-  return ancestry(last, ({ call }) => call === last.call).flatMap(({ entry }) => entry.writes ?? []);
 }
 
 /** The graph whose checkpoints have the namespace `ns`, found through the nodes that declare it. */

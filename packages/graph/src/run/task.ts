@@ -18,7 +18,7 @@ import type { Run } from "./run.js";
 import { OwnWrites, ParentCommand, ROUTING, Scope, toFailure } from "./scope.js";
 
 /** What a node gave. */
-interface Result {
+export interface Result {
   readonly id: number;
   readonly node: string;
   readonly writes: readonly Write[];
@@ -41,9 +41,8 @@ export type Settled =
 
 /** Runs one node and its routers, unless the journal has their outcome already. It never rejects. */
 export async function runTask(run: Run, at: Position, task: Task): Promise<Settled> {
-  const trusted = run.session.replayer?.finishedBefore(task, at.checkpoint) ?? true;
-  const record = trusted ? run.journal?.tasks.get(task.id) : undefined;
-  let result = record?.result && restoreResult(at, task, record.result);
+  const record = run.session.replayer ? undefined : run.journal?.tasks.get(task.id);
+  let result = storedResult(at, task, record?.result);
   if (result?.routes) return finish(result, result.routes);
   if (record?.pauses && stillUnanswered(run, task, record.pauses)) return { status: "paused", pauses: record.pauses };
 
@@ -105,8 +104,8 @@ function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
 const isThenable = (value: unknown) => typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
 /** A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result. */
-function takeParentCommand(error: unknown): Command {
-  if (error instanceof ParentCommand) return error.command;
+function takeParentCommand(error: unknown): readonly Command[] {
+  if (error instanceof ParentCommand) return error.commands;
   throw error;
 }
 
@@ -116,22 +115,26 @@ function readResult(run: Run, at: Position, { id, node, send }: Task, returned: 
   const author = `The node "${node}"`;
   const read = (part: unknown): Result => {
     if (!(part instanceof Command)) return { id, node, writes: toWrites(run, part, author), goto: [] };
-    checkCommand(run, part, author);
     const goto = part.goto.map((target) => toRoute(run.graph.topology, target, node, run.storable));
     return { id, node, writes: toWrites(run, part.update, author), goto };
   };
+  if (returned instanceof Command || Array.isArray(returned)) checkCommands(run, [returned].flat(), author);
   if (!Array.isArray(returned) || !returned.some((part) => part instanceof Command)) return read(returned);
   const results = returned.map(read);
   refuseConflicts(run.fields, results);
   return { id, node, writes: results.flatMap(({ writes }) => writes), goto: results.flatMap(({ goto }) => goto) };
 }
 
-function checkCommand(run: Run, { resume, graph, update, goto }: Command, author: string): void {
-  if (resume !== undefined)
-    throw new InvalidUpdateError(`${author} returned a resume, which only invoke and stream take.`);
-  if (graph === undefined) return;
-  if (graph === Command.PARENT && run.caller) throw new ParentCommand(new Command({ update, goto }));
-  throw new InvalidGraphError(`${author} returned a Command for "${graph}", but this graph has no such parent.`);
+function checkCommands(run: Run, parts: readonly unknown[], author: string): void {
+  const forParent: Command[] = [];
+  for (const { resume, graph, update, goto } of parts.filter((part) => part instanceof Command)) {
+    if (resume !== undefined)
+      throw new InvalidUpdateError(`${author} returned a resume, which only invoke and stream take.`);
+    if (graph === Command.PARENT && run.caller) forParent.push(new Command({ update, goto }));
+    else if (graph !== undefined)
+      throw new InvalidGraphError(`${author} returned a Command for "${graph}", but this graph has no such parent.`);
+  }
+  if (forParent.length > 0) throw new ParentCommand(forParent);
 }
 
 const looksAtState = ({ routers, after }: Place, onward: readonly Route[]) =>
@@ -163,7 +166,13 @@ export function keepResult(run: Run, { values }: Position, result: Result): Prom
   return writer.flush();
 }
 
-export function restoreResult({ values }: Position, { id, node }: Task, entry: ResultEntry): Result {
+export function storedResult(
+  { values }: Position,
+  { id, node, applied }: Task,
+  entry?: ResultEntry,
+): Result | undefined {
+  if (applied) return { id, node, writes: [], ...applied };
+  if (!entry) return undefined;
   const writes = entry.writes.map(({ patch, ...write }) => ({
     ...write,
     value: applyPatches(getKey(values, write.key), [patch]),

@@ -1,14 +1,17 @@
 import { START } from "../control.js";
 import { InvalidUpdateError } from "../errors.js";
+import type { Task } from "../journal/entries.js";
 import type { Checkpoint } from "../journal/journal.js";
 import { ask, leave, planStep, type Route, type View } from "../plan.js";
-import { applyWrites, startOfRun, toWrites, type Values, withDefaults } from "../state.js";
-import { placeOf } from "../topology.js";
+import { isUnderWay } from "../replay/fork.js";
+import { startOfRun, toWrites, type Values, withDefaults } from "../state.js";
+import { placeOf, type Topology } from "../topology.js";
 import { equal } from "../values/compare.js";
-import { moveTo, type Position, positionAt } from "./position.js";
+import { applyUpdate } from "./finished.js";
+import { type Move, moveTo, type Position, positionAt } from "./position.js";
 import type { Run } from "./run.js";
 
-type Pending = Route & { id?: number };
+type Agenda = Pick<Move, "next" | "waiting">;
 
 /** Adds a checkpoint after `from` with `update` applied, as if the node `asNode` had returned it, or with `null` none. */
 export async function updateState(
@@ -17,71 +20,77 @@ export async function updateState(
   update: unknown,
   asNode?: string | null,
 ): Promise<Position> {
-  const { topology } = run.graph;
-  if (asNode && asNode !== START && !placeOf(topology, asNode, "updateState names").action) {
+  if (asNode && asNode !== START && !placeOf(run.graph.topology, asNode, "updateState names").action) {
     throw new InvalidUpdateError(`"${asNode}" is not a node that writes, so an update cannot come from it.`);
   }
-  const at: Position = from
+  if (from?.ns && run.journal && !isUnderWay(run.journal, from)) {
+    throw new InvalidUpdateError(
+      `The thread has moved on from the subgraph of checkpoint ${from.id}. Go back to it with fork(config, { values }).`,
+    );
+  }
+  const stored: Position = from
     ? positionAt(from, from.state.hold() as Values)
     : { values: startOfRun(run, {}), step: -1, next: [], waiting: [] };
-  const writes = toWrites(run, update, "updateState");
-  const values = applyWrites(run, withDefaults(run, at.values), [{ node: START, writes }]);
-  const view = { values, config: run.config, storable: run.storable };
   const forks = from !== undefined && from !== (from.call?.head ?? run.journal?.head);
-  const pending: Pending[] = forks ? at.next.map(({ id: _, ...route }) => route) : [...at.next];
+  const next = forks ? stored.next.map((task) => ({ ...task, id: run.journal?.newId() ?? 0 })) : stored.next;
   const author = asNode ?? (from ? undefined : START);
+  const base = { ...stored, values: withDefaults(run, stored.values), next };
+  const at = applyUpdate(run, base, toWrites(run, update, "updateState"), author);
+  const view = { values: at.values, config: run.config, storable: run.storable };
   const writers = from?.entry.ran ?? [];
-  const rewrites = author === undefined || (writers.includes(author) && !pending.some(({ node }) => node === author));
-  const { kept, routes } = rewrites
-    ? await askAgain(run, asNode === null ? [] : author ? [author] : writers, pending, view)
-    : await finishAs(run, author, pending, view);
-
-  const planned = planStep(topology, [...at.waiting.filter(({ node }) => topology.places.has(node)), ...routes], view);
-  const unchanged = new Set(pending.filter((task) => !kept.includes(task) && task.node !== author));
-  const added = planned.next
-    .filter(({ node, send }) => send || !kept.some((task) => task.node === node && !task.send))
-    .map((route) => takeSame(unchanged, route));
-  // With work still pending, what waited goes on waiting.
-  const holdsOn = kept.length > 0 && routes.length === 0;
-  const agenda = holdsOn
-    ? { next: kept, waiting: at.waiting }
-    : { next: [...kept, ...added], waiting: planned.waiting };
+  const rewrites = author === undefined || (writers.includes(author) && !next.some(({ node }) => node === author));
+  const agenda = rewrites
+    ? await askAgain(run.graph.topology, at, asNode === null ? [] : author ? [author] : writers, view)
+    : await finishAs(run.graph.topology, at, author, view);
   return moveTo(run, from, {
     source: "update",
     step: at.step + 1,
-    values,
+    values: at.values,
     ...agenda,
     ran: rewrites ? writers : [author],
-    writes: run.call && writes,
+    writes: run.call && at.writes,
     forks,
   });
 }
 
 /** The last writers' routers decide again on the new state. Whatever else was pending stays. */
-async function askAgain(run: Run, writers: readonly string[], pending: Pending[], view: View) {
-  const { topology } = run.graph;
-  const askers = writers.filter((name) => topology.places.has(name));
-  const answers = askers
-    .map((name) => placeOf(topology, name))
-    .flatMap((place) => place.routers.map((router) => ask(topology, place, router, view)));
-  const kept = pending.filter(({ chosenBy }) => chosenBy === undefined || !askers.includes(chosenBy));
-  return { kept, routes: (await Promise.all(answers)).flat() };
-}
-
-/** `node` counts as having run. If it was pending its siblings stay; if not, the run jumps to what follows it. */
-async function finishAs(run: Run, node: string, pending: Pending[], view: View) {
-  const { topology } = run.graph;
-  const own = pending.filter((task) => task.node === node);
-  const held = own.some((task) => task.held) ? own.flatMap((task) => task.held ?? []) : topology.onward.get(node);
-  const routes = await leave(topology, { node, held }, view);
-  return { kept: own.length > 0 ? pending.filter((task) => task.node !== node) : [], routes };
-}
-
-/** A task that is planned again stays the same task, with its pauses and finished effects. */
-function takeSame(tasks: Set<Pending>, route: Route): Pending {
-  for (const task of tasks) {
-    if (task.node === route.node && equal(task.send, route.send) && tasks.delete(task))
-      return { ...route, id: task.id };
+async function askAgain(graph: Topology, at: Position, writers: readonly string[], view: View): Promise<Agenda> {
+  const askers = writers.flatMap((name) => graph.places.get(name) ?? []);
+  const answers = askers.flatMap((place) => place.routers.map((router) => ask(graph, place, router, view)));
+  const routes = (await Promise.all(answers)).flat();
+  const stands = ({ chosenBy }: Route) => !askers.some(({ name }) => name === chosenBy);
+  const waiting = at.waiting.filter(stands);
+  // Only `finishAs` makes a plain route wait. Then the last writer belongs to the step that is still under way.
+  const midStep = at.waiting.some(({ node, join }) => !join && !graph.places.get(node)?.defer);
+  if (midStep || (routes.length === 0 && at.next.length > 0 && at.next.every(stands))) {
+    return { next: at.next, waiting: [...waiting, ...routes] };
   }
-  return route;
+  const kept = at.next.filter(stands).map((task) => ({ ...task, passed: placeOf(graph, task.node).before.length }));
+  return plan(graph, at.next, [...waiting, ...kept, ...routes], view);
+}
+
+/** `node` counts as having run. If it was pending, what follows it waits for its siblings; if not, the run jumps there. */
+async function finishAs(graph: Topology, at: Position, node: string, view: View): Promise<Agenda> {
+  const own = at.next.filter((task) => task.node === node);
+  const held = own.some((task) => task.held) ? own.flatMap((task) => task.held ?? []) : graph.onward.get(node);
+  const waiting = [...at.waiting, ...(await leave(graph, { node, held }, view))];
+  if (own.length === 0) return plan(graph, at.next, waiting, view);
+  const siblings = at.next.filter((task) => task.node !== node);
+  if (siblings.some(({ applied }) => !applied?.routes)) return { next: siblings, waiting };
+  return plan(graph, [], [...waiting, ...siblings.flatMap(({ applied }) => applied?.routes ?? [])], view);
+}
+
+/** One of the `earlier` tasks that is planned again stays the same task, with its pauses and finished effects. */
+function plan(graph: Topology, earlier: readonly Task[], routes: readonly Route[], view: View): Agenda {
+  const known = routes.filter(({ node }) => graph.places.has(node));
+  const { next, waiting } = planStep(graph, known, view);
+  const unclaimed = new Set(earlier);
+  const asEarlier = (route: Route) => {
+    for (const task of unclaimed) {
+      if (task.node === route.node && equal(task.send, route.send) && unclaimed.delete(task))
+        return { ...route, id: task.id, ...(task.applied && { applied: task.applied }) };
+    }
+    return route;
+  };
+  return { next: next.map(asEarlier), waiting };
 }

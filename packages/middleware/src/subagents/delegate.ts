@@ -5,6 +5,7 @@ import {
   currentTask,
   isControlFlow,
   messageOf,
+  resumedInput,
   stateAtFailure,
 } from "glassgraph/graph";
 import { shareBudget, tokensOf } from "../limits/budget.js";
@@ -21,9 +22,11 @@ export async function delegate(
   sharing: Sharing = {},
 ): Promise<Command> {
   const given = sharedWith(child, runtime.state, sharing);
+  // The parent's state may have been updated during a pause. What the child never had, it has not deleted.
+  const first = (resumedInput(child) as State | undefined) ?? given;
   const input = { ...asTheyAre(child, given, sharing), messages: [{ role: "user", content: description }] };
   const outcome = await run(child, input, runtime);
-  return handBack(child, given, { ...outcome, description }, runtime, sharing);
+  return handBack(child, first, { ...outcome, description }, runtime, sharing);
 }
 
 interface Outcome {
