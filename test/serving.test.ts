@@ -80,9 +80,14 @@ test("a request that does not fit gets its status and a reason", async () => {
     send(JSON.stringify({ content: "x".repeat(2 ** 20) })),
     app.request("/threads/no%00name"),
     app.request("/threads/unknown"),
+    app.request("/threads/unknown/decisions", {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: '{ "id": "ask_1", "decisions": [] }',
+    }),
     app.request("http://other.invalid/threads/t"),
   ]);
-  expect(responses.map(({ status }) => status)).toEqual([400, 400, 415, 413, 400, 404, 403]);
+  expect(responses.map(({ status }) => status)).toEqual([400, 400, 415, 413, 400, 404, 404, 403]);
   expect((await responses[1].json()).error).toContain('"text"');
 });
 

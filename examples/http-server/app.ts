@@ -34,23 +34,27 @@ export function createApp(agent: DeepAgent): Hono {
   // The answer names its pause, so one that is sent twice cannot approve a later request.
   app.post("/threads/:thread/decisions", async (c) => {
     const { id, decisions } = await bodyOf(c, Answer);
+    if (!(await stateOf(agent, c)).approvals.some((approval) => approval.id === id))
+      throw new HTTPException(400, { message: "No approval with that id is waiting." });
     return respond(c, run(agent, new Command({ resume: { [id]: { decisions } } }), c));
   });
 
-  app.get("/threads/:thread", async (c) => {
-    const { values, tasks } = await agent.getState(threadOf(c));
-    if (!values.messages) throw new HTTPException(404, { message: "There is no such thread." });
-    return c.json({
-      messages: values.messages.map(({ role, content }) => ({ role, content })),
-      approvals: tasks.flatMap(({ interrupts }) => interrupts.map(toApproval)),
-    });
-  });
+  app.get("/threads/:thread", async (c) => c.json(await stateOf(agent, c)));
 
   app.onError((error, c) => {
     const { status, ...body } = explain(error);
     return c.json(body, status);
   });
   return app;
+}
+
+async function stateOf(agent: DeepAgent, c: Context) {
+  const { values, tasks } = await agent.getState(threadOf(c));
+  if (!values.messages) throw new HTTPException(404, { message: "There is no such thread." });
+  return {
+    messages: values.messages.map(({ role, content }) => ({ role, content })),
+    approvals: tasks.flatMap(({ interrupts }) => interrupts.map(toApproval)),
+  };
 }
 
 type Event = [name: string, data: object];
