@@ -234,6 +234,8 @@ test.each([
   ["threads jdbc:postgresql://127.0.0.1/db?password=secret", /Cannot use a jdbc:postgresql:\/\/ URL. Give/],
   ["threads DATABASE_URL=postgres://me:secret@127.0.0.1/db", /Cannot use a postgres:\/\/ URL.*nothing before it/],
   ["threads Host=127.0.0.1;Password=secret", /Cannot use a list of settings/],
+  ["threads DB --db=postgres://me:secret@127.0.0.1/db", /unknown option '--db=postgres:\/\/me@127/],
+  ["import nope.db postgres://me:secret@127.0.0.1/db", /no such file.*postgres:\/\/me@127/],
   ["threads notes.txt", /not a SQLite file/],
   ["history DB tt", /no thread "tt". Did you mean "t"\?/],
   ["show DB t --step 9", /no step "9". Give a number from -1 to 3/],
@@ -250,6 +252,7 @@ test.each([
   expect([code, err.trim().split("\n").length]).toEqual([2, 1]);
   expect(err).toMatch(cause);
   expect(json.error.message).toMatch(cause);
+  expect(err + json.error.message).not.toContain("secret");
   expect(existsSync(join(cwd, "nope.db"))).toBe(false);
 });
 

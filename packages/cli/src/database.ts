@@ -49,6 +49,12 @@ export function openThread(location: string, threadId: string): Promise<Journal>
   return withSaver(location, { readOnly: true }, (saver) => readThread(saver, threadId));
 }
 
+/** A message that may quote the command line, such as a URL given in the wrong place, without its passwords. */
+export function withoutPasswords(message: string): string {
+  const urls = process.argv.flatMap((word) => /postgres(?:ql)?:\/\/.*/.exec(word) ?? []);
+  return urls.reduce((text, url) => text.split(url).join(shownLocation(url)), message);
+}
+
 /** A database's location as it may be printed: a URL loses its password. */
 export function shownLocation(location: string): string {
   if (!isPostgresUrl(location)) return location;

@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { messageOf } from "glassgraph/graph";
+import { withoutPasswords } from "./database.js";
 import { printJson, warn } from "./terminal.js";
 
 /** What the exit code says. */
@@ -11,6 +12,6 @@ export function reportFailure(error: unknown, json: boolean): void {
   if (usage && error.exitCode === 0) return;
   const { code, name, stack } = Object(error);
   process.exitCode = name === "AbortError" ? EXIT.stopped : EXIT.failed;
-  if (json) printJson({ error: { code: usage ? "USAGE" : code, message: messageOf(error) } });
-  if (!usage) warn(`glassgraph: ${code || !stack ? messageOf(error) : stack}`);
+  if (json) printJson({ error: { code: usage ? "USAGE" : code, message: withoutPasswords(messageOf(error)) } });
+  if (!usage) warn(`glassgraph: ${withoutPasswords(code || !stack ? messageOf(error) : stack)}`);
 }

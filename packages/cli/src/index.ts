@@ -16,6 +16,7 @@ import { threadsCommand } from "./commands/threads.js";
 import { exportCommand, importCommand } from "./commands/transfer.js";
 import { viewCommand } from "./commands/view.js";
 import { workerCommand } from "./commands/worker.js";
+import { withoutPasswords } from "./database.js";
 import { reportFailure } from "./failure.js";
 
 // A command's file only describes it. What is slow to load, it imports when it runs.
@@ -42,6 +43,7 @@ const COMMANDS = [
 const program = new Command("glassgraph")
   .description("Run an agent, see exactly what it did, and run it again for free.")
   .version(createRequire(import.meta.url)("glassgraph/package.json").version)
+  .configureOutput({ outputError: (text, write) => write(withoutPasswords(text)) })
   .exitOverride();
 for (const register of COMMANDS) register(program);
 
