@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import Database from "better-sqlite3";
 import {
   Annotation,
   BackgroundRuns,
@@ -173,6 +174,19 @@ describe.each(HOMES)("in %s", (name, open) => {
     expect(await runs.list("t")).toHaveLength(2);
   });
 
+  it.skipIf(name === "memory")("pruning leaves an old thread whose run is queued", async () => {
+    const held = gate();
+    const graph = pair(await saverOf(), { a: ({ log }) => (log[0] === "slow" ? held.pass() : "a") });
+    for (const id of ["idle", "wanted"]) await graph.invoke({}, thread(id));
+    const runs = await host(graph, { concurrency: 1 });
+    await runs.submit({ log: ["slow"] });
+    await held.reached;
+    const { id } = await runs.submit({}, thread("wanted"));
+    const pruned = await graph.checkpointer.prune({ before: new Date(Date.now() + 60_000) });
+    held.open();
+    expect([pruned, (await runs.wait(id)).status]).toEqual([["idle"], "success"]);
+  });
+
   it("a user id that is a number stays one", async () => {
     const runs = await host(pair(await saverOf(), { a: (_, { context }) => context.userId }));
     const { id } = await runs.submit({}, { context: { userId: 7 } });
@@ -254,6 +268,44 @@ test("runs that a killed process left are picked up, and a context is never stor
   await expect(runs.status("plain")).rejects.toMatchObject({ code: "NOT_FOUND" });
   await runs.close();
   await saver.close();
+});
+
+test("a run is left to the process that has its context, for as long as that is there", async () => {
+  const file = join(tempDir(), "runs.db");
+  const held = gate();
+  const a = async ({ log }, { context }) => (log[0] === "slow" ? held.pass() : context.key);
+  const open = (options) => {
+    const saver = new SqliteSaver(file);
+    const runs = new BackgroundRuns(pair(saver, { a }), options);
+    onTestFinished(() => runs.close().then(() => saver.close()));
+    return runs;
+  };
+  const owner = open({ concurrency: 1 });
+  await owner.submit({ log: ["slow"] });
+  await held.reached;
+  const keyed = await owner.submit({}, { context: { key: "mine" } });
+  const plain = await owner.submit({});
+  const other = open({ concurrency: 1 });
+  await other.wait(plain.id);
+  held.open();
+  expect((await other.wait(keyed.id)).values).toEqual({ log: ["mine", "b"] });
+
+  const submitting = owner.submit({}, { context: { key: "lost" } });
+  await owner.close();
+  expect((await other.wait((await submitting).id)).error.message).toMatch(/context was never stored/);
+});
+
+test("a run on a damaged thread fails with the cause, and is not tried for ever", async () => {
+  const saver = sqlite();
+  await pair(saver).invoke({}, thread());
+  saver.close();
+  new Database(saver.path).exec("UPDATE frames SET body = '[{'").close();
+  const again = new SqliteSaver(saver.path);
+  const runs = new BackgroundRuns(pair(again));
+  const { error } = await runs.wait((await runs.submit({}, thread())).id);
+  expect(error).toMatchObject({ code: "RUN_ABANDONED", message: expect.stringContaining("is damaged") });
+  await runs.close();
+  again.close();
 });
 
 test("no more threads run at once than concurrency allows", async () => {

@@ -7,7 +7,7 @@ import {
   type SaverDriver,
   type SaverOptions,
 } from "glassgraph/graph";
-import { touchPausedRun } from "../runs/record.js";
+import { hasDueRun, touchPausedRun } from "../runs/record.js";
 import { Connection, POSTGRES_OPTIONS, type PostgresOptions } from "./connection.js";
 import { type Frame, FrameBatcher } from "./frames.js";
 
@@ -51,13 +51,16 @@ export class PostgresDriver implements SaverDriver {
 
   async threads() {
     const { schema } = this.db;
-    const rows = await this.db.read<{ name: string; created: number; updated: number; leased: boolean }>(
+    type Row = { name: string; created: number; updated: number; leased: boolean; queued: boolean };
+    const rows = await this.db.read<Row>(
       `SELECT name, date_part('epoch', created_at) * 1000 AS created, date_part('epoch', updated_at) * 1000 AS updated,
-        coalesce(lease_until > now(), false) AS leased FROM ${schema}.threads
+        coalesce(lease_until > now(), false) AS leased, ${hasDueRun(`${schema}.runs`)} AS queued
+      FROM ${schema}.threads
       WHERE EXISTS (SELECT FROM ${schema}.frames WHERE thread = id AND seq = 0) ORDER BY updated_at`,
     );
-    return rows.map(({ name, created, updated, leased }) => {
-      return { threadId: name, createdAt: new Date(created), updatedAt: new Date(updated), leased };
+    return rows.map(({ name, created, updated, leased, queued }) => {
+      const times = { createdAt: new Date(created), updatedAt: new Date(updated) };
+      return { threadId: name, ...times, leased, ...(queued && { queued }) };
     });
   }
 

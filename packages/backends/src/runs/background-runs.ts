@@ -2,9 +2,9 @@ import { type CompiledStateGraph, checkOptions, InvalidGraphError, InvalidOption
 import { DEFAULT_NAME, graphsOf, hostsOn } from "./children.js";
 import { followRun, type RunEvent } from "./follow.js";
 import { type BackgroundOptions, Host, type RunReport } from "./host.js";
+import type { Unstored } from "./keeper.js";
 import { infoOf, type RunInfo, type RunRecord } from "./record.js";
 import { newRun, type SubmitConfig, unstoredOf } from "./request.js";
-import type { Unstored } from "./runner.js";
 
 const WAIT_POLL_MS = 250;
 const FOLLOW_POLL_MS = 100;
@@ -94,7 +94,10 @@ export class BackgroundRuns<Input = Record<string, unknown>, Output = Record<str
   close(): Promise<void> {
     const { host } = this;
     host.runner.drain.abort();
-    this.closing ??= host.home.close().finally(() => hostsOn(host.saver).delete(host));
+    this.closing ??= host.home.close().finally(() => {
+      hostsOn(host.saver).delete(host);
+      return host.runner.keeper.close();
+    });
     return this.closing;
   }
 

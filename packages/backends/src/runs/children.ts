@@ -1,8 +1,9 @@
 import { currentTask, InvalidGraphError, type Saver, type SaverDriver } from "glassgraph/graph";
 import { Host, type RunReport } from "./host.js";
+import type { Unstored } from "./keeper.js";
 import { phaseOf, type RunInfo } from "./record.js";
 import { newRun, unstoredOf } from "./request.js";
-import type { Hosted, Unstored } from "./runner.js";
+import type { Hosted } from "./runner.js";
 
 const declared = new WeakMap<object, ReadonlyMap<string, Hosted>>();
 

@@ -11,9 +11,10 @@ import {
 import { PostgresDriver } from "../postgres/saver.js";
 import { type AnyGraph, pendingIn } from "./attempt.js";
 import { outputOf } from "./follow.js";
+import type { Unstored } from "./keeper.js";
 import { type Home, ProcessHome } from "./process-home.js";
 import { infoOf, isActive, type RunInfo, type RunRecord, requeued, stopped } from "./record.js";
-import { type Hosted, Runner, type Unstored } from "./runner.js";
+import { type Hosted, Runner } from "./runner.js";
 import type { Change, RunTable } from "./table.js";
 import { WorkerHome } from "./worker-home.js";
 
@@ -60,7 +61,8 @@ export class Host {
 
   async submit(run: RunRecord, unstored?: Unstored): Promise<RunInfo> {
     if (this.home instanceof WorkerHome) await this.home.ready();
-    const added = await this.table.add({ ...run, needsContext: unstored && true });
+    const keeper = unstored && (await this.keeperName());
+    const added = await this.table.add({ ...run, keeper });
     const stored = added ? run : await this.table.get(run.id);
     if (stored.threadId !== run.threadId || stored.user !== run.user)
       throw new InvalidOptionError(`The run id "${run.id}" is in use on another thread or by another user.`);
@@ -134,13 +136,22 @@ export class Host {
   }
 
   async wake(run: RunRecord, unstored?: Unstored): Promise<void> {
-    if (unstored && isActive(run)) this.runner.unstored.set(run.id, unstored);
+    this.runner.keeper.note(run, unstored);
     await this.home.wake(run.threadId, run.graph);
   }
 
+  /** Others may leave a run to this host only if it looks for the runs that they set going. */
+  private async keeperName(): Promise<string> {
+    if (this.home instanceof ProcessHome && this.home.sweeping) await this.runner.keeper.announce();
+    return this.runner.keeper.name;
+  }
+
   private async change(id: string, unstored: Unstored | undefined, change: Change): Promise<RunInfo> {
-    const run = await this.table.update(id, change);
-    this.runner.forgetIfEnded(run);
+    const keeper = unstored && (await this.keeperName());
+    const run = await this.table.update(id, async (now) => {
+      const changed = await change(now);
+      return changed && keeper ? { ...changed, keeper } : changed;
+    });
     await this.wake(run, unstored);
     return infoOf(run);
   }

@@ -57,6 +57,10 @@ export class ProcessHome implements Home {
     private readonly options: HomeOptions,
   ) {}
 
+  get sweeping(): boolean {
+    return this.stopSweeping !== undefined && !this.runner.drain.signal.aborted;
+  }
+
   wake(threadId: string): void {
     this.waiting.add(threadId);
     this.fill();

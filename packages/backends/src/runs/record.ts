@@ -27,8 +27,8 @@ export interface RunRecord extends RunInfo {
   input?: unknown;
   /** By interrupt id. */
   answers?: Record<string, unknown>;
-  /** It was given values that are never stored, so it must not run without them. */
-  needsContext?: boolean;
+  /** Who was given its values that are never stored. It must not run without them. */
+  keeper?: string;
   /** The thread's head when the run began, when it was last set going, and when it last stopped. 0 is no head. */
   first?: number;
   from?: number;
@@ -61,6 +61,10 @@ export const touchPausedRun = (table: string, thread: string, version: string) =
   `UPDATE ${table} SET phase = 'touched', version = ${version}
   WHERE thread = ${thread} AND phase <> 'over' AND phase <> 'due'`;
 
+/** The SQL that says of a row of `threads` whether a run on it is queued or running. */
+export const hasDueRun = (table: string) =>
+  `EXISTS (SELECT 1 FROM ${table} WHERE thread = name AND phase <> 'over' AND phase = 'due')`;
+
 export function infoOf({ id, threadId, graph, status, interrupts, error, createdAt, updatedAt }: RunRecord): RunInfo {
   return { id, threadId, graph, status, interrupts, ...(error && { error }), createdAt, updatedAt };
 }
@@ -71,6 +75,12 @@ export type Stop = Pick<RunRecord, "status"> & Partial<RunRecord>;
 export function stopped(run: RunRecord, stop: Stop): RunRecord {
   const notice = run.notify && crypto.randomUUID();
   return { ...run, interrupts: [], answers: undefined, cancelling: undefined, turn: undefined, notice, ...stop };
+}
+
+/** The record of a run that is not tried again. */
+export function abandoned(run: RunRecord): RunRecord {
+  const message = `The run was cut off ${run.attempts} times in a row, so it is not tried again. ${run.error?.message ?? ""}`;
+  return stopped(run, { status: "error", error: { name: "Error", message: message.trim(), code: "RUN_ABANDONED" } });
 }
 
 /** The record of a stopped run that is to go on. */

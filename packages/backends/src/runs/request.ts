@@ -7,8 +7,8 @@ import {
   type RunConfig,
   userOf,
 } from "glassgraph/graph";
+import type { Unstored } from "./keeper.js";
 import type { RunRecord } from "./record.js";
-import type { Unstored } from "./runner.js";
 
 export interface SubmitConfig<Context = unknown>
   extends Pick<

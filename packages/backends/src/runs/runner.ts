@@ -4,10 +4,21 @@ import {
   type JournalWriter,
   type RunConfig,
   type Saver,
-  ThreadBusyError,
+  toFailure,
 } from "glassgraph/graph";
 import { type AnyGraph, attempt, hasTaken, stopSince } from "./attempt.js";
-import { infoOf, isActive, phaseOf, type RunInfo, type RunRecord, requeued, type Stop, stopped } from "./record.js";
+import { Keeper, writeIfFree } from "./keeper.js";
+import {
+  abandoned,
+  infoOf,
+  isActive,
+  phaseOf,
+  type RunInfo,
+  type RunRecord,
+  requeued,
+  type Stop,
+  stopped,
+} from "./record.js";
 import { RunTable } from "./table.js";
 
 /** A graph that runs in the background. */
@@ -16,9 +27,6 @@ export interface Hosted {
   /** What the thread that started a run is told, as an inbox item's content, when the run stops. */
   notice?(run: RunInfo): string;
 }
-
-/** The part of a run's config that may hold secrets, and so is never stored. */
-export type Unstored = Pick<RunConfig, "context" | "configurable">;
 
 /** After this many starts without an orderly stop, a run is taken to be what kills its workers. */
 const MOST_ATTEMPTS = 20;
@@ -32,8 +40,7 @@ export class Runner {
   readonly table: RunTable;
   /** Fired to stop every run at its next step. */
   readonly drain = new AbortController();
-  /** By run id, until the run ends. */
-  readonly unstored = new Map<string, Unstored>();
+  readonly keeper: Keeper;
 
   constructor(
     readonly saver: Saver,
@@ -41,6 +48,7 @@ export class Runner {
     private readonly contextFor?: (run: RunInfo & { user?: string }) => unknown,
   ) {
     this.table = RunTable.of(saver);
+    this.keeper = new Keeper(saver);
   }
 
   /** Works until the thread has no run that can go on here. Gives the run that it had to leave, if one is due. */
@@ -61,7 +69,7 @@ export class Runner {
     if (!first || phaseOf(first) !== "paused") return first;
     // Storing it even if it is unchanged takes it off the list of runs to look at.
     const run = await this.table.update(first.id, async (now) => (await this.overtaken(now)) ?? now);
-    this.forgetIfEnded(run);
+    this.keeper.note(run);
     return phaseOf(run) === "over" ? this.next(threadId) : run;
   }
 
@@ -74,21 +82,23 @@ export class Runner {
     return stopped(run, { error: undefined, ...stop, ...(!news && { notice: run.notice }) });
   }
 
-  forgetIfEnded(run: RunRecord): void {
-    if (!isActive(run) && run.status !== "interrupted") this.unstored.delete(run.id);
-  }
-
   private async tell(run: RunRecord, { notice }: Hosted): Promise<void> {
     if (run.notify && notice && !isActive(run))
       await this.saver.post(run.notify, { id: run.notice, content: notice(infoOf(run)) });
     await this.table.update(run.id, (now) => (now.notice === run.notice ? { ...now, notice: undefined } : undefined));
   }
 
-  /** One attempt, under the thread's lease. False if another holds that. */
+  /** One attempt, under the thread's lease. False if another holds that, or the run's context. */
   private async take(seen: RunRecord, { graph }: Hosted): Promise<boolean> {
-    const writer = await this.saver.write(seen.threadId).catch((error) => {
-      if (!(error instanceof ThreadBusyError)) throw error;
-    });
+    const lacksContext = !this.keeper.get(seen.id) && !this.contextFor;
+    if (lacksContext && (await this.keeper.isElsewhere(seen.keeper))) return false;
+    let writer: JournalWriter | undefined;
+    try {
+      writer = await writeIfFree(this.saver, seen.threadId);
+    } catch (error) {
+      await this.stumble(seen, error);
+      return true;
+    }
     if (!writer) return false;
     const ended = new AbortController();
     try {
@@ -107,6 +117,17 @@ export class Runner {
     }
   }
 
+  /** A thread that cannot be opened costs its run an attempt, so that a damaged one is not tried for ever. */
+  private async stumble({ id, turn }: RunRecord, error: unknown): Promise<void> {
+    const run = await this.table.update(id, (now) => {
+      if (!isActive(now) || now.turn !== turn) return undefined;
+      const tried = { ...now, attempts: now.attempts + 1, error: toFailure(error) };
+      return tried.attempts < MOST_ATTEMPTS ? tried : abandoned(tried);
+    });
+    this.keeper.note(run);
+    await sleep(LAST_WORD_MS);
+  }
+
   private async start(id: string, { journal }: JournalWriter): Promise<RunRecord | undefined> {
     // A worker frees the thread just before it reports, so one that seems to have died gets a moment.
     if ((await this.table.get(id)).status === "running") await sleep(LAST_WORD_MS);
@@ -118,18 +139,14 @@ export class Runner {
       const { attempts, first = head, from = head } = now;
       if (attempts < MOST_ATTEMPTS)
         return { ...now, status: "running", error: undefined, turn, attempts: attempts + 1, first, from };
-      const message = `The run was cut off ${attempts} times in a row, so it is not tried again. ${now.error?.message ?? ""}`;
-      return stopped(now, {
-        status: "error",
-        error: { name: "Error", message: message.trim(), code: "RUN_ABANDONED" },
-      });
+      return abandoned(now);
     });
     return run.turn === turn ? run : undefined;
   }
 
   private async configOf(run: RunRecord, signal: AbortSignal): Promise<RunConfig> {
-    const given = this.unstored.get(run.id);
-    if (run.needsContext && !given && !this.contextFor) {
+    const given = this.keeper.get(run.id);
+    if (run.keeper && !given && !this.contextFor) {
       throw new InvalidOptionError(
         "The run's context was never stored, and this process does not have it. " +
           "Pass it to resume(id, undefined, { context }), or give BackgroundRuns the option context.",
@@ -172,7 +189,7 @@ export class Runner {
       const unread = stop.status === "success" && now.mail && !now.cancelling && (await this.hasMail(run.threadId));
       return unread ? requeued({ ...now, ...end, mail: undefined }, { input: {} }) : stopped(now, end);
     });
-    this.forgetIfEnded(after);
+    this.keeper.note(after);
   }
 
   async hasMail(threadId: string): Promise<boolean> {

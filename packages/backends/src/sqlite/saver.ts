@@ -1,5 +1,5 @@
 import { checkOptions, type InboxItem, type Lease, Saver, type SaverDriver, type SaverOptions } from "glassgraph/graph";
-import { touchPausedRun } from "../runs/record.js";
+import { hasDueRun, touchPausedRun } from "../runs/record.js";
 import { Database, type SqliteOptions } from "./database.js";
 
 /** Keeps threads in a SQLite file, which many processes may share. The file and its folder are made on first use. */
@@ -27,9 +27,9 @@ export class SqliteDriver implements SaverDriver {
   constructor(readonly db: Database) {}
 
   threads() {
-    const query = `SELECT name, created_at, updated_at, lease_until FROM threads
+    const query = `SELECT name, created_at, updated_at, lease_until, ${hasDueRun("runs")} AS queued FROM threads
       WHERE EXISTS (SELECT 1 FROM frames WHERE frames.id = threads.id << 32)`;
-    type Row = { name: string; created_at: number; updated_at: number; lease_until: number | null };
+    type Row = { name: string; created_at: number; updated_at: number; lease_until: number | null; queued: number };
     return this.db
       .read(() => this.db.sql<Row>(query).all())
       .map((row) => ({
@@ -37,6 +37,7 @@ export class SqliteDriver implements SaverDriver {
         createdAt: new Date(row.created_at),
         updatedAt: new Date(row.updated_at),
         leased: (row.lease_until ?? 0) > Date.now(),
+        ...(row.queued > 0 && { queued: true as const }),
       }));
   }
 

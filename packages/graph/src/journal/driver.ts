@@ -7,6 +7,8 @@ export interface ThreadInfo {
   updatedAt: Date;
   /** Whether a lease on it has yet to expire. */
   leased: boolean;
+  /** Set if a background run on it has yet to be done. */
+  queued?: true;
 }
 
 export interface Lease {

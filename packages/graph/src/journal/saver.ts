@@ -108,10 +108,10 @@ export class Saver {
     return dropped;
   }
 
-  /** Deletes whole threads, by when they were last used, and gives their ids. A running thread stays. */
+  /** Deletes whole threads, by when they were last used, and gives their ids. One that runs or is about to stays. */
   async prune(options: PruneOptions): Promise<string[]> {
     const stale = outdated(await this.listThreads(), (thread) => +thread.updatedAt, options);
-    const ids = stale.filter((thread) => !thread.leased).map((thread) => thread.threadId);
+    const ids = stale.filter((thread) => !thread.leased && !thread.queued).map((thread) => thread.threadId);
     for (const threadId of ids) await this.deleteThread(threadId);
     return ids;
   }
