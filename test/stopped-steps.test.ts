@@ -7,7 +7,7 @@ import { chain, fan, logs, saved } from "./graphs.ts";
 import { buildGraph, describeGraph, randomFrom } from "./random-graphs.js";
 import { tempDir, thread } from "./support.ts";
 
-const { Command, createDeepAgent, END, interrupt, MemorySaver, SqliteSaver, task, tool } = glassgraph;
+const { Command, createDeepAgent, END, InMemoryStore, interrupt, MemorySaver, SqliteSaver, task, tool } = glassgraph;
 
 const asks = () => ({ log: [interrupt("Which?")] });
 const counts = ({ log }) => ({ log: [`saw ${log.length}`] });
@@ -103,7 +103,48 @@ describe("updateState in a stopped step", () => {
   });
 });
 
+describe("a resume", () => {
+  test("may use the config that an update on a branch gave, until it has been answered", async () => {
+    const graph = saved(chain({ a: logs("a"), b: asks, c: asks }));
+    await graph.invoke({}, thread());
+    const branch = await graph.updateState((await graph.getState(thread())).parentConfig, { log: ["x"] });
+    await graph.invoke(null, branch);
+    expect((await graph.invoke(resume("b"), branch)).log).toEqual(["x", "a", "b"]);
+    await expect(graph.invoke(resume("b"), branch)).rejects.toThrow("not the thread's head");
+  });
+
+  test("finds parallel subgraphs again whose input holds a new id", async () => {
+    const child = chain({ a: ({ value }) => ({ log: [value.name + interrupt(value.name)] }) }).compile();
+    const call = async (name) => (await child.invoke({ value: { name, key: crypto.randomUUID() } })).log[0];
+    const graph = saved(chain({ both: async () => ({ log: await Promise.all(["x", "y"].map(call)) }) }));
+    const { __interrupt__: questions } = await graph.invoke({}, thread());
+    const answers = Object.fromEntries(questions.map(({ id, value }) => [id, value.toUpperCase()]));
+    expect(await graph.invoke(resume(answers), thread())).toEqual({ log: ["xX", "yY"] });
+  });
+
+  test("reads the store again where that made the node fail, and repeats no write", async () => {
+    const store = new InMemoryStore();
+    async function node() {
+      await store.put(["app"], "runs", { n: ((await store.get(["app"], "runs"))?.value.n ?? 0) + 1 });
+      return { value: (await store.get(["app"], "setting")).value.on };
+    }
+    const graph = saved(chain({ node }));
+    await expect(graph.invoke({}, thread())).rejects.toThrow(TypeError);
+    await store.put(["app"], "setting", { on: true });
+    expect((await graph.invoke(null, thread())).value).toBe(true);
+    expect((await store.get(["app"], "runs")).value).toEqual({ n: 1 });
+    expect((await graph.replay(thread())).divergence).toBeUndefined();
+  });
+});
+
 describe("a replay", () => {
+  test("takes a question as it was before an update", async () => {
+    const graph = saved(chain({ a: ({ value }) => ({ log: [interrupt(value)] }) }));
+    await graph.invoke({ value: "draft" }, thread());
+    await graph.invoke(resume("yes", { value: "edited" }), thread());
+    expect((await graph.replay(thread())).divergence).toBeUndefined();
+  });
+
   test("takes a subgraph's input as it was before an update", async () => {
     const graph = saved(chain({ child: chain({ a: asks }).compile() }));
     await graph.invoke({ value: 1 }, thread());
@@ -143,6 +184,13 @@ describe("a subgraph's config", () => {
     await expect(graph.invoke(resume("late"), thread())).rejects.toThrow("Nothing is waiting");
     await graph.invoke(null, updated);
     expect((await graph.invoke(resume("c"), thread())).log).toEqual(["a", "not b", "c"]);
+  });
+
+  test("that names no subgraph of the thread takes no update", async () => {
+    const { graph } = await paused();
+    const unknown = { configurable: { thread_id: "t", checkpoint_ns: "child" } };
+    await expect(graph.updateState(unknown, { value: 1 })).rejects.toThrow('no subgraph "child"');
+    expect((await graph.getState(thread())).next).toEqual(["child"]);
   });
 
   test("forks when run from after the subgraph has ended, and takes no update that would go unseen", async () => {

@@ -155,7 +155,10 @@ export class CompiledStateGraph<
     const session = new Session(config);
     return session.hold(this, async () => {
       const journal = session.journal as Journal;
-      const updated = await this.update(session, checkpointIn(journal, config.configurable), values, asNode);
+      const from = checkpointIn(journal, config.configurable);
+      const ns = config.configurable?.checkpoint_ns;
+      if (ns && !from) throw new NotFoundError(`The thread "${journal.threadId}" has no subgraph "${ns}" to update.`);
+      const updated = await this.update(session, from, values, asNode);
       return configOf(journal, updated.checkpoint);
     });
   }

@@ -26,6 +26,8 @@ export interface Effect extends Omit<StatusEntry, "type" | "effect"> {
   readonly input: Version;
   /** For a subgraph's call: its latest checkpoint. */
   head?: Checkpoint;
+  /** A read of the store that led to nothing but its node's failure. A resume reads again. */
+  stale?: boolean;
 }
 
 /** All that the journal knows of one task. */
@@ -159,7 +161,7 @@ export class Journal {
 
   private applyStatus({ effect: id, status, result, error, ms }: StatusEntry): void {
     const effect = this.effects.get(id);
-    if (effect) Object.assign(effect, { status, result, error, ms });
+    if (effect) Object.assign(effect, { status, result, error, ms, stale: false });
   }
 
   private applyToTask(record: TaskRecord, entry: Extract<Entry, { task: number }>): void {
@@ -183,6 +185,10 @@ export class Journal {
         if (entry.retried && effect.entry.perAttempt) effect.status = "superseded";
         else if (effect.status === "failed") effect.status = "open";
       }
+      const acted = record.effects.findLastIndex(
+        ({ entry }) => entry.kind !== "store" || /put|delete/.test(entry.name),
+      );
+      for (const read of record.effects.slice(acted + 1)) read.stale = true;
     }
   }
 

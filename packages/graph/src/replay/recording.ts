@@ -42,6 +42,8 @@ export class Recording {
   question(scope: Scope, key: string, value: unknown): void {
     const { questions, answers } = this.journal.tasks.get(scope.task.id) ?? {};
     this.used.add(`${scope.task.id} ${key}`);
+    // A question asked before the state was updated may well read otherwise now.
+    if ((questions?.get(key)?.after ?? Infinity) < (scope.at.checkpoint?.id ?? 0)) return;
     const isNew = !answers?.has(key) && this.isWhole(scope.task);
     if ((questions?.has(key) || isNew) && !this.compare(scope, "interrupt", questions?.get(key)?.value, value)) {
       throw scope.pause([]);

@@ -1,6 +1,6 @@
 import { Command, START } from "../control.js";
 import { InvalidGraphError, InvalidResumeError, InvalidUpdateError } from "../errors.js";
-import type { Checkpoint } from "../journal/journal.js";
+import type { Checkpoint, Journal } from "../journal/journal.js";
 import { planStep, toRoute } from "../plan.js";
 import { branchAt, isUnderWay } from "../replay/fork.js";
 import { validate } from "../schema.js";
@@ -94,6 +94,16 @@ function fork(run: Run, at: Position): Position {
   });
 }
 
+/** Whether the run from `from` came straight to the head, so that an answer sent with its config cannot be a stale one. */
+function ranOnUnasked(journal: Journal, from: Checkpoint | undefined): boolean {
+  for (let at = journal.head; at && at !== from; at = at.parent) {
+    if (at.entry.source === "fork") return at.parent === from;
+    const asked = at.parent?.entry.next.some(({ id }) => journal.tasks.get(id)?.pauses);
+    if (asked || at.entry.source !== "loop") return false;
+  }
+  return true;
+}
+
 function obey(run: Run, from: Checkpoint | undefined, command: Command): Position {
   const { journal, session, config, storable } = run;
   const { resume, update, goto } = command;
@@ -103,8 +113,7 @@ function obey(run: Run, from: Checkpoint | undefined, command: Command): Positio
   }
   if (resume !== undefined) {
     const head = journal?.head;
-    // The config that started a fork still names the checkpoint that it forked from.
-    if (head?.entry.source === "fork" && head.parent === from) from = head;
+    if (journal && ranOnUnasked(journal, from)) from = head;
     if (from !== head)
       throw new InvalidResumeError(
         "That checkpoint is not the thread's head. Fork from it with invoke(null, config), then answer.",

@@ -43,7 +43,7 @@ export function effect<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Prom
 async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
   const { session, stopper } = scope.run;
   const known = claimEffect(scope, spec);
-  if (known?.status === "done") return known.result as T;
+  if (known?.status === "done" && !known.stale) return known.result as T;
   if (known?.status === "failed" && known.error) throw revive(known.error);
   const cutOff = spec.once && known?.status === "running";
   const { id } = (known ?? beginEffect(scope, spec)).entry;

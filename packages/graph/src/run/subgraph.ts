@@ -4,8 +4,10 @@ import { Overwrite, START } from "../control.js";
 import { InvalidGraphError } from "../errors.js";
 import type { StatusEntry } from "../journal/entries.js";
 import type { Checkpoint, Effect } from "../journal/journal.js";
+import { ignoringIdsAndTimes } from "../replay/tolerance.js";
 import { pick, toWrites, type Values, type Write } from "../state.js";
 import { tracer } from "../trace.js";
+import { equal } from "../values/compare.js";
 import { getKey, isRecord } from "../values/path.js";
 import { checkInput, reopen, takeInput } from "./begin.js";
 import { beginEffect, candidatesFor, claim, claimEffect, type EffectSpec } from "./effect.js";
@@ -69,11 +71,18 @@ function asData(input: unknown): unknown {
 
 function findCall(caller: Scope, spec: EffectSpec): Effect | undefined {
   const found = claimEffect(caller, spec);
-  const [only, another] = candidatesFor(caller, spec);
-  if (found || caller.run.session.replayer) return found ?? claim(caller, only);
-  // The input may hold a time or a random id. A lone call that waits for an answer is the same call anyway.
-  const waits = only?.head && caller.run.journal?.pendingPauses(only.head.entry.next).length;
-  return (waits && !another && claim(caller, only)) || beginEffect(caller, spec);
+  const unclaimed = candidatesFor(caller, spec);
+  if (found || caller.run.session.replayer) return found ?? claim(caller, unclaimed[0]);
+  // A call that waits for an answer is the same call if it is the only one, or has new ids and times only.
+  const waiting = unclaimed.find(({ head, entry: { at }, input }) => {
+    if (!head || caller.run.journal?.pendingPauses(head.entry.next).length === 0) return false;
+    const tolerance = ignoringIdsAndTimes({
+      recorded: [caller.at.checkpoint?.entry.at ?? at, at],
+      replayed: [at, Date.now()],
+    });
+    return unclaimed.length === 1 || equal(input.value, spec.input, tolerance);
+  });
+  return claim(caller, waiting) ?? beginEffect(caller, spec);
 }
 
 /** Calls that share a namespace go one after another, and while one is paused the later ones wait. */
