@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { SqliteSaver } from "glassgraph";
@@ -87,11 +87,26 @@ describe("reading", () => {
       console.log((await saver.listThreads()).map(({ threadId }) => threadId).join());
       saver.close();`;
     chmodSync(scratch, 0o777);
-    chmodSync(file, fileMode);
+    for (const name of names) chmodSync(join(dir, name), fileMode);
     chmodSync(dir, folderMode);
     const options = { env: { TMPDIR: scratch }, reject: false };
     const { stdout, stderr } = await execa(process.execPath, ["--input-type=module", "-e", program, file], options);
     chmodSync(dir, 0o755);
     expect([stdout, stderr, readdirSync(dir), readdirSync(scratch)]).toEqual(["t", "", names, []]);
   });
+});
+
+test("a new file, its log and its new folder are for their owner alone, and an old file keeps its mode", async () => {
+  const folder = join(tempDir(), "state");
+  const modeOf = (name) => statSync(join(folder, name)).mode & 0o777;
+  const write = async () => {
+    const saver = new SqliteSaver(join(folder, "runs.db"));
+    await saver.post("t", "Hello");
+    const modes = [".", "runs.db", "runs.db-wal", "runs.db-shm"].map(modeOf);
+    await saver.close();
+    return modes;
+  };
+  expect(await write()).toEqual([0o700, 0o600, 0o600, 0o600]);
+  chmodSync(join(folder, "runs.db"), 0o640);
+  expect(await write()).toEqual([0o700, 0o640, 0o640, 0o640]);
 });

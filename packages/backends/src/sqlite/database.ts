@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import type Sqlite from "better-sqlite3";
@@ -177,7 +177,7 @@ export class Database {
     if (this.closed) throw this.failure("it has been closed");
     const { readOnly = false } = this.options;
     if (readOnly && !existsSync(this.path)) throw this.failure("there is no such file");
-    if (!readOnly && this.path !== ":memory:") mkdirSync(dirname(this.path), { recursive: true });
+    if (!readOnly && this.path !== ":memory:") makePrivate(this.path);
     const Connection: typeof Sqlite = createRequire(import.meta.url)("better-sqlite3");
     const opening: Opening = readOnly ? openingToRead(this.path) : { path: this.path, readonly: false };
     const { path, readonly } = opening;
@@ -239,6 +239,14 @@ export class Database {
   private failure(reason: string, cause?: unknown): StorageError {
     return new StorageError(`Cannot use the database ${this.path}: ${reason}.`, { cause });
   }
+}
+
+/** A file holds whole transcripts, so a new one is its owner's alone. SQLite gives its log the same mode. */
+function makePrivate(path: string): void {
+  // Closing a file that this process has open already would drop SQLite's locks on it.
+  if (existsSync(path)) return;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  appendFileSync(path, "", { mode: 0o600 });
 }
 
 const READ_ONLY = "the file or its folder is read-only";
