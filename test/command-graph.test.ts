@@ -114,3 +114,21 @@ test.each([
   const { json } = await glassgraph(["run", "Go", "--db", "runs.db", "--graph", "graph.ts", "--json"], { cwd });
   expect(json).toMatchObject({ status: "paused", interrupts: [{ value: "Sure?" }] });
 });
+
+test("the command outlasts the async subagents that it started", async () => {
+  const cwd = project({
+    "agent.js": `import { setTimeout } from "node:timers/promises";
+      import { createDeepAgent } from "glassgraph";
+      import { scriptedModel } from "glassgraph/testing";
+      const start = { name: "start_async_task", args: { subagent_type: "slow", description: "Work" } };
+      const model = scriptedModel(() => setTimeout(500, "Finished."));
+      export default createDeepAgent({
+        model: scriptedModel(({ messages }) => (messages.length === 1 ? { tool_calls: [start] } : "Started.")),
+        subagents: [{ name: "slow", description: "Takes its time.", async: true, model }],
+      });`,
+    "package.json": '{ "type": "module" }',
+  });
+  const { code, err } = await glassgraph(["run", "Go", "--db", "runs.db", "--graph", "agent.js"], { cwd });
+  const { json } = await glassgraph(["threads", "runs.db", "--json"], { cwd });
+  expect([code, err, json.map(({ status }) => status)]).toEqual([0, "", ["done", "done"]]);
+});

@@ -4,6 +4,7 @@ import type { Unstored } from "./keeper.js";
 import { phaseOf, type RunInfo } from "./record.js";
 import { newRun, unstoredOf } from "./request.js";
 import type { Hosted } from "./runner.js";
+import { RunTable } from "./table.js";
 
 const declared = new WeakMap<object, ReadonlyMap<string, Hosted>>();
 
@@ -63,6 +64,11 @@ export class ChildRuns {
     this.name = nameIn(this.host) ?? path;
     this.parent = { threadId, user: config.user };
     this.unstored = this.host.local ? unstoredOf(config) : undefined;
+  }
+
+  /** A promise for each thread that this process works on in the background. To close the saver would cut those off. */
+  static underWay(saver: Saver): Promise<void>[] {
+    return [...RunTable.of(saver).underWay];
   }
 
   /** Starts the run `id` on a thread of that name, unless it exists. The parent's thread hears whenever it stops. */

@@ -82,10 +82,10 @@ export class ProcessHome implements Home {
       if (this.serving.size >= this.options.concurrency || this.runner.drain.signal.aborted) return;
       if (this.serving.has(threadId)) continue;
       this.waiting.delete(threadId);
-      this.serving.set(
-        threadId,
-        detached(() => this.serve(threadId)),
-      );
+      const { underWay } = this.runner.table;
+      const work: Promise<void> = detached(() => this.serve(threadId)).finally(() => underWay.delete(work));
+      underWay.add(work);
+      this.serving.set(threadId, work);
     }
   }
 

@@ -16,6 +16,8 @@ const tables = new WeakMap<SaverDriver, RunTable>();
 
 /** The records of runs, in the same database as their threads. For any other saver they are in memory. */
 export class RunTable {
+  /** The work that this process is doing on these runs, a promise for each thread. */
+  readonly underWay = new Set<Promise<void>>();
   private readonly watchers = new Map<string, Set<() => void>>();
 
   private constructor(

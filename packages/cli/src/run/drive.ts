@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { textOf } from "glassgraph/agent";
 import { Command, type Interrupt } from "glassgraph/graph";
 import { shownLocation } from "../database.js";
@@ -23,6 +24,7 @@ export async function drive(live: Live, input: Input, more: object = {}): Promis
     if (!hopeless && !live.flags.json) print(`The thread is saved. To try again: ${resumeLine(live)}`);
     throw error;
   });
+  if (status !== "stopped" && live.flags.graph) await outlastChildren(live);
   if (status !== "done") process.exitCode = EXIT[status];
   await (live.flags.json ? reportJson(live, status, more) : report(live, status));
 }
@@ -38,6 +40,16 @@ async function runAndAsk(live: Live, first: Input): Promise<Status> {
     if (!answers) return "paused";
     input = new Command({ resume: answers });
   }
+}
+
+/** Async subagents run in this process, so to end it would cut them off. Ctrl-C does that all the same. */
+async function outlastChildren({ saver, flags, consent: { signal } }: Live): Promise<void> {
+  const { ChildRuns } = await import("glassgraph/backends");
+  const working = () => ChildRuns.underWay(saver);
+  if (working().length > 0 && !flags.json) print("\nWaiting for the background tasks.", "dim");
+  const stopped = once(signal, "abort");
+  while (working().length > 0 && !signal.aborted) await Promise.race([Promise.all(working()), stopped]);
+  if (signal.aborted) process.exitCode = EXIT.stopped;
 }
 
 async function stream({ graph, config, flags }: Live, input: Input, progress: Progress): Promise<void> {
