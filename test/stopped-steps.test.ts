@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import * as glassgraph from "glassgraph";
 import { describe, expect, test } from "vitest";
-import { cast, contents, task as delegate, write } from "./delegation.js";
+import { cast, contents, task as delegate, results, write } from "./delegation.js";
 import { chain, fan, logs, saved } from "./graphs.ts";
 import { buildGraph, describeGraph, randomFrom } from "./random-graphs.js";
 import { tempDir, thread } from "./support.ts";
@@ -113,6 +114,24 @@ describe("a resume", () => {
     await expect(graph.invoke(resume("b"), branch)).rejects.toThrow("not the thread's head");
   });
 
+  test("gives a caught error its status again", async () => {
+    const get = task("get", () => Promise.reject(Object.assign(new Error("Gone"), { status: 404 })));
+    const graph = saved(
+      chain({ a: async () => ({ log: [await get().catch(({ status }) => status), interrupt("?")] }) }),
+    );
+    await graph.invoke({}, thread());
+    expect((await graph.invoke(resume("a"), thread())).log).toEqual([404, "a"]);
+  });
+
+  test("does not repeat a once-only task whose result could not be stored", async () => {
+    let runs = 0;
+    const charge = task("charge", () => ({ runs: ++runs, undo() {} }), { once: true });
+    const graph = saved(chain({ a: async () => ({ value: await charge() }) }));
+    await expect(graph.invoke({}, thread())).rejects.toThrow("cannot be stored");
+    await expect(graph.invoke(null, thread())).rejects.toMatchObject({ code: "UNKNOWN_OUTCOME" });
+    expect(runs).toBe(1);
+  });
+
   test("finds parallel subgraphs again whose input holds a new id", async () => {
     const child = chain({ a: ({ value }) => ({ log: [value.name + interrupt(value.name)] }) }).compile();
     const call = async (name) => (await child.invoke({ value: { name, key: crypto.randomUUID() } })).log[0];
@@ -159,6 +178,39 @@ describe("a replay", () => {
     await mended.invoke(null, await mended.fork(thread()));
     expect(await mended.replay(thread())).toEqual({ values: { log: ["a"] }, steps: 1 });
   });
+});
+
+test("a subgraph's own signal stops it without waiting for its node", async () => {
+  const stopper = new AbortController();
+  const child = chain({ deaf: () => stopper.abort(new Error("Enough")) ?? sleep(300, {}) }).compile();
+  const call = async () => ({
+    value: await child.invoke({}, { signal: stopper.signal }).catch(({ message }) => message),
+  });
+  expect((await saved(chain({ call })).invoke({}, thread())).value).toBe("Enough");
+});
+
+test.each([
+  ["an unknown key", { nope: 1 }, ["error", "error"]],
+  ["one key twice", { value: 1 }, ["success", "error"]],
+])("tools that failed their step by writing %s do not fail the next turn", async (_, update, statuses) => {
+  const tools = [tool(() => new Command({ update }), { name: "set" })];
+  const middleware = [{ name: "value", state: { value: glassgraph.Annotation() } }];
+  const agent = createDeepAgent({
+    model: cast({ go: [[["set"], ["set"]]] }),
+    tools,
+    middleware,
+    checkpointer: new MemorySaver(),
+  });
+  await expect(agent.invoke({ messages: "go" }, thread())).rejects.toMatchObject({ code: "INVALID_UPDATE" });
+  expect(results(await agent.invoke({ messages: "again" }, thread())).map(({ status }) => status)).toEqual(statuses);
+});
+
+test("a message added while a tool is paused leaves its question standing", async () => {
+  const tools = [tool(() => interrupt("Go on?"), { name: "ask" })];
+  const agent = glassgraph.createReactAgent({ llm: cast({ go: [[["ask"]]] }), tools, checkpointer: new MemorySaver() });
+  await agent.invoke({ messages: "go" }, thread());
+  await agent.updateState(thread(), { messages: "By the way" });
+  expect(results(await agent.invoke(resume("yes"), thread()))).toMatchObject([{ content: "yes" }]);
 });
 
 test("a file added while a subagent is paused is not taken for one that it deleted", async () => {

@@ -83,6 +83,15 @@ describe("a bad file is named with its cause, and left as it was", () => {
   const recorded = (file) =>
     using(file, (graph) => graph.invoke({ value: randomBytes(50_000).toString("hex") }, thread()));
 
+  test("a damaged thread can still be deleted", async () => {
+    const file = newFile();
+    await recorded(file);
+    sql(file, "UPDATE frames SET body = '[{'");
+    await expect(using(file, (graph) => graph.getState(thread()))).rejects.toThrow("is damaged");
+    await using(file, (graph) => graph.checkpointer.deleteThread("t"));
+    expect(await using(file, (graph) => graph.checkpointer.listThreads())).toEqual([]);
+  });
+
   test.each([
     ["another program's database", (file) => sql(file, "CREATE TABLE checkpoints (id)"), "another program's database"],
     ["no database", (file) => writeFileSync(file, "name,age\n".repeat(100)), "not a SQLite file"],

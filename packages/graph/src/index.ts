@@ -26,7 +26,7 @@ export {
 export { ancestry } from "./journal/excerpt.js";
 export { type Checkpoint, type Effect, Journal, type TaskRecord } from "./journal/journal.js";
 export { MemorySaver } from "./journal/memory.js";
-export { type PruneOptions, Saver, type SaverOptions, type ThreadExport } from "./journal/saver.js";
+export { type PruneOptions, Saver, type SaverOptions, type ThreadExport, unlessAborted } from "./journal/saver.js";
 export type { JournalWriter } from "./journal/writer.js";
 export { checkCount, checkOptions, suggest } from "./names.js";
 export { ejectable, listOf, noteOrigin, type Origin, originOf } from "./origin.js";

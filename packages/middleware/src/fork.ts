@@ -92,7 +92,7 @@ function withResults(transcript: readonly Message[], results: Readonly<Record<st
     const made = resultOf(call, content);
     return { ...made, id: turn?.results.find((result) => result.tool_call_id === id)?.id ?? made.id };
   });
-  // With calls still to run, a router that now saw a result last would end the run.
+  // With calls still to run, a router such as `toolsCondition` that now saw a result last would end the run.
   return { messages, asNode: openCalls(transcript).length > 0 ? null : undefined };
 }
 

@@ -9,6 +9,7 @@ import {
   MemorySaver,
   type RunConfig,
   Saver,
+  unlessAborted,
 } from "glassgraph/graph";
 import type { AgentBuilder } from "../loop/fragment.js";
 import { type Content, isContentBlock, type Message } from "../messages/message.js";
@@ -179,16 +180,4 @@ function checked(options: PromptOptions): PromptOptions {
   checkOptions("A prompt", options, ["stream", "signal", "context", "subgraphs"]);
   if (options.signal === undefined || options.signal instanceof AbortSignal) return options;
   throw new InvalidOptionError("signal must be an AbortSignal, such as controller.signal.");
-}
-
-function unlessAborted(work: Promise<unknown>, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = () => reject(signal?.reason);
-    signal?.addEventListener("abort", abort, { once: true });
-    work.then(() => {
-      signal?.removeEventListener("abort", abort);
-      resolve();
-    });
-  });
 }

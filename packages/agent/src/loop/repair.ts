@@ -1,4 +1,4 @@
-import { type AbandonedEffect, abandonedEffects, Command } from "glassgraph/graph";
+import { type AbandonedEffect, abandonedEffects, Command, currentTask, messageOf } from "glassgraph/graph";
 import type { ToolCall } from "../messages/message.js";
 import { inCallOrder, openCalls } from "../messages/turn.js";
 import { type CallOutcome, commandOf, resultOf, UNKNOWN_OUTCOME } from "../tools/call.js";
@@ -12,18 +12,29 @@ export function needsRepair({ messages }: MessagesState): boolean {
 /** Gives each open call the truth from the journal: its result and update if it finished, else what is known. */
 export function repairCalls({ messages }: MessagesState): Command[] {
   const effects = abandonedEffects().filter(({ kind }) => kind === "tool");
-  const outcomes = openCalls(messages).map((call) =>
-    outcomeOf(
+  const task = currentTask();
+  const updates: unknown[] = [];
+  const results = openCalls(messages).map((call) => {
+    const outcome = outcomeOf(
       call,
       effects.findLast(({ key }) => key === call.id),
-    ),
-  );
-  const reordered = inCallOrder(
-    messages,
-    outcomes.map(({ message }) => message),
-  );
-  const updates = outcomes.flatMap((outcome) => (outcome.command?.toParent ? [] : (commandOf(outcome)?.update ?? [])));
-  return [{ messages: reordered }, ...updates].map((update) => new Command({ update }));
+    );
+    const update = outcome.command?.toParent ? undefined : commandOf(outcome)?.update;
+    if (!update) return outcome.message;
+    // This update may be what failed the step. It must not fail every later turn too.
+    try {
+      task?.preview(task.state, ...updates, update);
+    } catch (error) {
+      return resultOf(
+        call,
+        `Error: This call ran, but its change to the state was refused. ${messageOf(error)}`,
+        "error",
+      );
+    }
+    updates.push(update);
+    return outcome.message;
+  });
+  return [{ messages: inCallOrder(messages, results) }, ...updates].map((update) => new Command({ update }));
 }
 
 function outcomeOf(call: ToolCall, effect: AbandonedEffect | undefined): CallOutcome {

@@ -9,7 +9,8 @@ export type DispatchTable = Readonly<Record<string, string | { by: string; nodes
 /** After the model: on to its calls, or to the end. If it gave no reply, its `goto` decides. */
 export function afterAgent({ messages }: MessagesState): "dispatch" | typeof END | [] {
   const last = messages.at(-1);
-  if (last?.role !== "assistant") return [];
+  // `updateState` asks again, and may have put a message behind a reply whose calls are still open.
+  if (last?.role !== "assistant") return openCalls(messages).length > 0 ? "dispatch" : [];
   return last.tool_calls.length > 0 ? "dispatch" : END;
 }
 

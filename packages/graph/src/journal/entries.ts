@@ -79,6 +79,8 @@ export interface Failure {
   name: string;
   message: string;
   code?: string;
+  /** Such as an HTTP status. */
+  status?: number;
 }
 
 export interface EffectEntry {

@@ -55,14 +55,18 @@ export class Saver {
   }
 
   /** Takes the thread's lease and gives its writer, which the caller must close. */
-  async write(threadId: string, options: ClaimOptions = {}): Promise<JournalWriter> {
+  write(threadId: string, options: ClaimOptions = {}): Promise<JournalWriter> {
+    return this.hold(threadId, options, () => this.load(threadId));
+  }
+
+  private async hold(threadId: string, options: ClaimOptions, open: () => Promise<Journal>): Promise<JournalWriter> {
     checkThreadId(threadId);
     const endTurn = await this.takeTurn(threadId, options);
     let token: string | undefined;
     try {
       const lease = await claimLease(this.driver, threadId, this.leaseMs, options);
       token = lease.token;
-      const journal = await this.load(threadId);
+      const journal = await open();
       return new JournalWriter(journal, this.driver, lease, (sound) => {
         if (sound) this.remember(journal);
         endTurn();
@@ -79,8 +83,11 @@ export class Saver {
     return (await this.driver.threads()).reverse().sort((a, b) => +b.updatedAt - +a.updatedAt);
   }
 
+  /** Deletes a thread without reading it, so also a damaged one. */
   async deleteThread(threadId: string): Promise<void> {
-    await this.rewrite(threadId, () => []);
+    const writer = await this.hold(threadId, {}, async () => new Journal(threadId));
+    this.cache.delete(threadId);
+    await writer.replace([]).finally(() => writer.close());
   }
 
   /** Makes the thread `to` from `from`: all of it, or the path to one checkpoint, whose tasks' work comes only with `unfinished`. */
@@ -245,11 +252,12 @@ function outdated<T>(newestFirst: readonly T[], timeOf: (item: T) => number, opt
   return newestFirst.filter((item, index) => index >= (keepLast ?? Infinity) || timeOf(item) < +(before ?? 0));
 }
 
-function unlessAborted(waiting: Promise<void>, signal?: AbortSignal): Promise<void> {
+/** Waits for a promise that never rejects, or rejects as soon as `signal` fires. */
+export function unlessAborted(waiting: Promise<unknown>, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal?.reason);
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort, { once: true });
-    waiting.then(resolve).finally(() => signal?.removeEventListener("abort", abort));
+    waiting.then(() => resolve()).finally(() => signal?.removeEventListener("abort", abort));
   });
 }

@@ -45,7 +45,7 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
   const known = claimEffect(scope, spec);
   if (known?.status === "done" && !known.stale) return known.result as T;
   if (known?.status === "failed" && known.error) throw revive(known.error);
-  const cutOff = spec.once && known?.status === "running";
+  let cutOff = spec.once && known?.status === "running";
   const { id } = (known ?? beginEffect(scope, spec)).entry;
   const mark = (status: Omit<StatusEntry, "type" | "effect">) =>
     scope.record({ type: "status", effect: id, ...status });
@@ -62,6 +62,8 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
     stopper.signal.throwIfAborted();
     began = true;
     const returned = cutOff ? unknownOutcome(spec) : await inner.enter(() => perform(spec, work));
+    // What must not repeat stays marked as running if its result cannot be stored.
+    cutOff ||= spec.once;
     if (inner.busy) await inner.idle();
     if (inner.pauses) throw new GraphInterrupt();
     result = seal(returned, `${spec.name}()`, true);

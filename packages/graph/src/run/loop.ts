@@ -101,7 +101,7 @@ export function runTasks(run: Run, at: Position): Promise<Settled[]> {
     };
     // Named first: V8 puts a function written straight into a property in old memory, and with it the step's state.
     const giveUpSoon = () => {
-      const ms = run.session.stopper.signal.aborted ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
+      const ms = run.calledOff ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
       grace = setTimeout(resolve, ms, settled);
     };
     run.onAbort = giveUpSoon;

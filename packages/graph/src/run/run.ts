@@ -52,7 +52,7 @@ export class Run implements StateRules {
   constructor(
     readonly graph: RunnableGraph,
     readonly session: Session,
-    given: RunConfig,
+    private readonly given: RunConfig,
     placement: Placement = {},
   ) {
     const parent = placement.caller?.run;
@@ -73,6 +73,13 @@ export class Run implements StateRules {
     this.config = this.nodeConfig(given, parent?.config);
     setMaxListeners(0, this.stopper.signal);
     this.stopper.signal.addEventListener("abort", () => this.onAbort?.());
+  }
+
+  /** Whether a caller's signal stopped this run, and not the failure of a task in it or around it. */
+  get calledOff(): boolean {
+    const around = this.caller?.run;
+    if (!around) return this.session.stopper.signal.aborted;
+    return around.stopper.signal.aborted ? around.calledOff : Boolean(this.given.signal?.aborted);
   }
 
   /** A task threw, so its siblings stop. In a replay they go on, since each has a recording to be held to. */

@@ -40,8 +40,13 @@ export function isControlFlow(error: unknown): boolean {
 
 /** What the journal keeps of an error. Its other fields may hold secrets. */
 export function toFailure(error: unknown): Failure {
-  const { name = "Error", code } = Object(error);
-  return { name: String(name), message: messageOf(error), ...(typeof code === "string" && { code }) };
+  const { name = "Error", code, status } = Object(error);
+  return {
+    name: String(name),
+    message: messageOf(error),
+    ...(typeof code === "string" && { code }),
+    ...(typeof status === "number" && { status }),
+  };
 }
 
 /** Stands for a task's routers where the id of an enclosing effect would. */
@@ -124,8 +129,8 @@ export interface TaskInfo {
   readonly durable: boolean;
   readonly saver?: Saver;
   readonly threadId?: string;
-  /** What `state` would be after `update`. It changes nothing. */
-  preview(state: Values, update: unknown): Values;
+  /** What `state` would be after these updates, made in one step. It changes nothing. */
+  preview(state: Values, ...updates: unknown[]): Values;
   /** Whether anyone reads this stream mode. */
   wants(mode: StreamMode): boolean;
   /** Sends a chunk. Await it to keep pace with a slow reader. */
@@ -149,8 +154,12 @@ export function currentTask(): TaskInfo | undefined {
     durable: run.storable,
     saver: run.session.saver,
     threadId: run.session.journal?.threadId,
-    preview: (state, update) =>
-      applyWrites(run, state, [{ node: task.node, writes: toWrites(run, update, `"${task.node}"`) }]),
+    preview: (state, ...updates) =>
+      applyWrites(
+        run,
+        state,
+        updates.map((update) => ({ node: task.node, writes: toWrites(run, update, `"${task.node}"`) })),
+      ),
     wants: (mode) => run.wants(mode),
     emit: (mode, chunk) => run.emit(mode, chunk),
     show: (message) => run.show(message, task.node, at.step + 1),
