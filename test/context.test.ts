@@ -222,7 +222,6 @@ describe("summarizing", () => {
     [{ trigger: 0.8 }, /type: "fraction"/],
     [{ trigger: { type: "fraction", value: 85 } }, /no fraction above 1/],
     [{ keep: { type: "fraction", value: 0.9 } }, /less than trigger/],
-    [{ backend: new FilesystemBackend() }, /takes no backend/],
     [{ summary_prompt: "" }, /Did you mean "summaryPrompt"/],
   ])("%j is refused", (options, cause) => {
     expect(() => createSummarizationMiddleware(options)).toThrow(cause);
@@ -353,6 +352,21 @@ describe("after a message is replaced", () => {
     });
     await agent.invoke(null, config);
     expect(requests.at(-1).messages[2].content).toBe("short");
+  });
+
+  test.each([100, 200_000])("a large result in place of one of %i characters is offloaded", async (size) => {
+    const { model, requests } = provider(fetchTimes(1, size), { limit: 1e6 });
+    const agent = agentOf(model, [createOffloadMiddleware()], { checkpointer: new MemorySaver() });
+    const { messages } = await agent.invoke({ messages: "Go" }, thread());
+    const [, beforeReply] = await collect(agent.getStateHistory(thread()));
+    const changed = textFor("changed", 300_000);
+    const { config } = await forkRun(agent, beforeReply.config, {
+      toolResults: { [messages[2].tool_call_id]: changed },
+    });
+    const { files } = await agent.invoke(null, config);
+    const shown = requests.at(-1).messages[2];
+    expect([shown.content.length < 5000, files[pathIn(shown)].content === changed]).toEqual([true, true]);
+    expect((await agent.replay(config)).divergence).toBeUndefined();
   });
 
   test("the summary and its files are made again, and otherwise they outlast a restart", async () => {

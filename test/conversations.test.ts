@@ -380,3 +380,45 @@ describe("a structured answer", () => {
     expect((await agent.prompt("Go")).structuredResult).toBe(2);
   });
 });
+
+test("an agent with a workspace is shown a preview of a large result, and can read the rest", async () => {
+  const dump = tool(() => `${"filler\n".repeat(15_000)}the needle\n${"filler\n".repeat(15_000)}`, { name: "dump" });
+  const model = scriptedModel(({ messages }) => {
+    const { content } = messages.at(-1);
+    if (messages.length === 1) return calls(["dump"]);
+    if (messages.length > 3) return `${messages[2].content.length < 5000} ${content}`;
+    return calls(["read_file", { file_path: /\/large_tool_results\/\S+/.exec(content)[0], offset: 15_000, limit: 1 }]);
+  });
+  expect((await createAgent({ model, tools: [dump] }).prompt("go")).result).toMatch(/^true 15001\tthe needle/);
+});
+
+describe("a query that is no longer read", () => {
+  const pinging = (tools = [ping]) =>
+    createBareAgent({
+      tools,
+      model: scriptedModel(({ messages }) => (messages.length === 1 ? calls(["ping"]) : `${messages.length} so far`)),
+    });
+
+  test.each([1, 2, 3, 4])("after %i events holds up no later prompt, and loses no event", async (count) => {
+    const agent = pinging();
+    const events = agent.query("go", { stream: false });
+    const seen = [];
+    while (seen.length < count) seen.push((await events.next()).value);
+    expect((await agent.prompt("again")).result).toBe("5 so far");
+    seen.push(...(await collect(events)));
+    expect(seen.map(({ type }) => type)).toEqual(["system", "assistant", "user", "assistant", "result"]);
+    expect(seen.at(-1).result).toBe("3 so far");
+  });
+
+  test("can still be left, which stops its tool", async () => {
+    const { open, opened } = gate();
+    const stuck = (_, { signal }) => new Promise((_, reject) => open(signal.addEventListener("abort", reject)));
+    const agent = pinging([tool(stuck, { name: "ping" })]);
+    const events = agent.query("go");
+    await events.next();
+    const later = collect(agent.query("again"));
+    await opened;
+    await events.return();
+    expect((await later).at(-1).result).toBe("4 so far");
+  });
+});

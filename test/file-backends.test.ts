@@ -165,7 +165,7 @@ describe("the state's files", () => {
       "/a.txt:1:needle\n/large_tool_results/1:1:a needle",
       "1\ta needle\n[Lines 1-1 of 1.]",
     ]);
-    expect(Object.keys(result.files)).toContain("/conversation_history/x");
+    expect(resultsOf(result)[0]).toContain("hold saved context only");
     expect(readdirSync(rootDir)).toEqual(["a.txt"]);
   });
 });

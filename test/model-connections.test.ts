@@ -160,3 +160,15 @@ test("the live check runs the providers that have a key, and names the rest", as
   );
   expect([code, stdout.trim().split("\n").at(-1)]).toEqual([1, "1 passed, 1 failed, 6 skipped"]);
 });
+
+test("a client's session token is hidden in an error that repeats it", async () => {
+  const awsSessionToken = "made-up-session-token";
+  const refusal = {
+    type: "error",
+    error: { type: "permission_error", message: `Bad signature for ${awsSessionToken}` },
+  };
+  const fetch = async () => Response.json(refusal, { status: 403 });
+  const client = new Anthropic({ apiKey: "made-up-key", baseURL: "http://127.0.0.1:1", fetch });
+  const model = new ChatAnthropic({ model: "claude-haiku-4-5", client: Object.assign(client, { awsSessionToken }) });
+  await expect(model.invoke("Hi")).rejects.toThrow(/403 Bad signature for \[key\]$/);
+});

@@ -5,10 +5,13 @@ import {
   createAgent,
   createBareAgent,
   createDeepAgent,
+  createFileTools,
   createReactAgent,
   createTeam,
   defineAgent,
+  FilesystemBackend,
   MemorySaver,
+  openFiles,
   SqliteSaver,
   teamMember,
   tool,
@@ -239,6 +242,39 @@ describe("agentTool", () => {
       join(all, "agent-s+writer/a.txt"),
     );
     expect(model.calls).toBe(2);
+  });
+});
+
+describe("inside an agentTool", () => {
+  const help = (agent) => [agentTool("help", agent, { description: "Helps" })];
+  const model = (more) => relay(() => [["help", { prompt: "go" }]], more);
+
+  test.each(["deep", "react"])("the caller's denials hold (%s)", async (kind) => {
+    const backend = new FilesystemBackend({ rootDir: tempDir() });
+    for (const name of ["secret", "open"]) await openFiles(backend).write(`/${name}.txt`, `${name} text`);
+    const llm = relay(() => ["/secret.txt", "/open.txt"].map((file_path) => ["read_file", { file_path }]));
+    const inner =
+      kind === "deep"
+        ? createDeepAgent({ model: llm, backend })
+        : createReactAgent({ llm, tools: createFileTools({ backend }) });
+    const permissions = [{ operations: ["read"], paths: ["/secret.txt"], mode: "deny" }];
+    const { messages } = await createDeepAgent({ model: model(), tools: help(inner), permissions }).invoke({
+      messages: "go",
+    });
+    expect(messages.at(-1).content).toMatch(/^Error: Permission denied.* \| 1\topen text/);
+  });
+
+  test("the caller's token budget is spent, and pauses the run", async () => {
+    const usage = { input_tokens: 90, output_tokens: 10 };
+    const busy = scriptedModel(({ messages }) => ({
+      ...(messages.length < 9 ? calls(["ping"]) : { content: "done" }),
+      usage,
+    }));
+    const inner = bare(busy, { tools: [tool(() => "pong", { name: "ping" })] });
+    const caller = bare(model({ usage }), { tools: help(inner), tokenBudget: 400 });
+    const { interrupts } = await caller.prompt("go");
+    expect([interrupts[0].value, busy.calls]).toEqual([{ reason: "token_budget", tokenBudget: 400, spent: 400 }, 3]);
+    expect([(await caller.prompt(null)).result, busy.calls]).toEqual(["done", 5]);
   });
 });
 

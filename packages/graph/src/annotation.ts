@@ -74,10 +74,20 @@ function toField(key: string, field: unknown): AnyField {
   if (key === "__proto__" || key === "__interrupt__") {
     throw new InvalidGraphError(`"${key}" is reserved. Give the field another name.`);
   }
-  if (isSchema(field)) return validatedField(key, field);
+  if (isSchema(field)) return sameField(key, field);
   if (typeof field === "function") return field();
   if (isRecord(field)) return field;
   throw new InvalidGraphError(`The field "${key}" must be made with Annotation().`);
+}
+
+const validated = new WeakMap<Schema, Map<string, AnyField>>();
+
+/** One field for a key and a schema, so that two graphs can tell that they share it. */
+function sameField(key: string, schema: Schema): AnyField {
+  const fields = validated.get(schema) ?? new Map<string, AnyField>();
+  const field = fields.get(key) ?? validatedField(key, schema);
+  validated.set(schema, fields.set(key, field));
+  return field;
 }
 
 function validatedField(key: string, schema: Schema): AnyField {

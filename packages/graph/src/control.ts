@@ -15,7 +15,15 @@ export class Send<Node extends string = string, Args = unknown> {
 
 /** In an update, replaces a field's value without calling its reducer. */
 export class Overwrite<Value = unknown> {
-  constructor(readonly value: Value) {}
+  readonly parsed: boolean;
+
+  /** With `parsed`, the value is one that this field has held, so it does not go through `parse` again. */
+  constructor(
+    readonly value: Value,
+    { parsed = false } = {},
+  ) {
+    this.parsed = parsed;
+  }
 }
 
 export interface CommandOptions<Update = unknown> {

@@ -12,14 +12,20 @@ export function suggest(name: string, valid: Iterable<string>): string {
   return `Choose from: ${names.slice(0, 40).join(", ")}${names.length > 40 ? ", …" : ""}.`;
 }
 
-/** Refuses an options object that has a key outside `known`. */
-export function checkOptions(owner: string, options: object, known: readonly string[]): void {
+/** Refuses an options object that has a key outside `known`. `instead` says what to write for options known from elsewhere. */
+export function checkOptions(
+  owner: string,
+  options: object,
+  known: readonly string[],
+  instead: Readonly<Record<string, string>> = {},
+): void {
   if (typeof options !== "object" || options === null || Array.isArray(options)) {
     throw new InvalidOptionError(`${owner} takes an object of options: { ${known.join(", ")} }.`);
   }
   const unknown = Object.keys(options).find((key) => !known.includes(key));
   if (unknown === undefined) return;
-  throw new InvalidOptionError(`${owner} has no option "${unknown}". ${suggest(unknown, known)}`);
+  const advice = Object.hasOwn(instead, unknown) ? instead[unknown] : suggest(unknown, known);
+  throw new InvalidOptionError(`${owner} has no option "${unknown}". ${advice}`);
 }
 
 /** Refuses a count that is given but is not a whole number of at least 1. `Infinity` passes. */

@@ -38,7 +38,8 @@ export function toWrites({ fields, storable }: StateRules, update: unknown, auth
     const given = update[key];
     if (given === undefined && field.reducer) continue;
     const raw = given instanceof Overwrite ? given.value : given;
-    const value = seal(field.parse ? field.parse(raw) : raw, key, storable);
+    const parsed = given instanceof Overwrite && given.parsed;
+    const value = seal(field.parse && !parsed ? field.parse(raw) : raw, key, storable);
     writes.push(given instanceof Overwrite ? { key, value, overwrite: true } : { key, value });
   }
   return writes;

@@ -1,8 +1,11 @@
 import {
+  type AgentState,
   type CallOutcome,
   type Content,
   lastTurn,
+  loopOf,
   type Message,
+  messagesStateReducer,
   openCalls,
   type Reply,
   resultOf,
@@ -18,6 +21,8 @@ import {
   type StateSnapshot,
   suggest,
 } from "glassgraph/graph";
+import { hasLargeResult, longestResult, type OffloadOptions, offloadNode } from "./context/offload.js";
+import { optionsOf } from "./deep/fragments.js";
 
 export interface ForkRunOptions extends Omit<ForkOptions, "answer"> {
   /** New results by call id, for calls of the latest reply. A call that has not run yet then never does. */
@@ -37,7 +42,7 @@ export interface ForkedRun {
   commands: string[];
 }
 
-type Forkable = Pick<CompiledStateGraph, "checkpointer"> & {
+type Forkable = Pick<CompiledStateGraph, "checkpointer" | "builder"> & {
   getState(config: RunConfig): Promise<StateSnapshot<unknown>>;
   fork(config: RunConfig<never>, options: ForkOptions<never>): Promise<ForkedRun["config"]>;
 };
@@ -59,7 +64,11 @@ export async function forkRun(graph: Forkable, config: RunConfig, options: ForkR
       ? undefined
       : withReply(transcript, reply, snapshot.next);
   const edits = change && {
-    values: { ...plain.values, messages: change.messages },
+    values: {
+      ...plain.values,
+      messages: change.messages,
+      ...(toolResults && offloaded(graph, snapshot, change, plain)),
+    },
     asNode: plain.asNode ?? change.asNode,
   };
   const forked = await graph.fork(config as never, { ...plain, ...edits, answer: approval } as ForkOptions<never>);
@@ -94,6 +103,20 @@ function withResults(transcript: readonly Message[], results: Readonly<Record<st
   });
   // With calls still to run, a router such as `toolsCondition` that now saw a result last would end the run.
   return { messages, asNode: openCalls(transcript).length > 0 ? null : undefined };
+}
+
+/** What the node `offload` would write for the new results, since the checkpoint may be past it. */
+function offloaded({ builder }: Forkable, { values }: StateSnapshot<unknown>, change: Change, given: ForkRunOptions) {
+  const loop = loopOf(builder);
+  const options = loop && optionsOf<OffloadOptions>(loop.fragments, "offload");
+  const { messages, view } = values as AgentState;
+  // A subagent's checkpoint may be of a graph that shows its model no view.
+  if (!options || !view) return undefined;
+  const maxTokens = longestResult(options, loop.model);
+  const state = { view, messages: messagesStateReducer(messages, change.messages as Message[]) };
+  if (!hasLargeResult(maxTokens)(state)) return undefined;
+  const update = offloadNode(maxTokens)(state);
+  return { ...update, files: { ...Object(given.values?.files), ...update.files } };
 }
 
 function withReply(transcript: readonly Message[], reply: string | Reply, next: readonly string[]): Change {

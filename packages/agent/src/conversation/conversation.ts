@@ -17,6 +17,7 @@ import type { MessagesUpdate } from "../messages/reducer.js";
 import { address, approvalsIn } from "./answers.js";
 import type { PendingApproval, PromptResult, QueryEvent, SystemEvent } from "./events.js";
 import { type Chunk, Exchange } from "./exchange.js";
+import { Paced } from "./paced.js";
 
 /** A user's message, decisions on the pending approvals, any answer as a `Command`, or `null` to go on. */
 export type PromptInput = Content | { decisions: readonly object[] } | Command | null;
@@ -54,6 +55,8 @@ export class Conversation<State = Record<string, unknown>, Structured = unknown>
   private readonly graph: CompiledStateGraph<{ messages?: Message[] }, Input>;
   /** Settles when every prompt so far has ended. */
   private idle: Promise<unknown> = Promise.resolve();
+  /** The last query, while no prompt waits behind it. */
+  private latest?: { hurry(): Promise<void> };
 
   constructor(
     { builder, topology, options }: Pick<Conversation, "builder" | "topology" | "options">,
@@ -69,6 +72,7 @@ export class Conversation<State = Record<string, unknown>, Structured = unknown>
   /** Runs the agent until it answers, pauses or fails. It throws only if its own arguments are wrong. */
   async prompt(input: PromptInput, options: PromptOptions = {}): Promise<PromptResult<Structured>> {
     const events = this.converse(toInput(input), checked(options), ["updates", "messages"]);
+    this.followLatest();
     for (;;) {
       const { done, value } = await events.next();
       if (done) return value;
@@ -77,7 +81,13 @@ export class Conversation<State = Record<string, unknown>, Structured = unknown>
 
   /** The same run as `prompt`, as events. It starts at the first read, and leaving early aborts it. */
   async *query(input: PromptInput, options: PromptOptions = {}): AsyncGenerator<QueryEvent<Structured>, void> {
-    yield yield* this.converse(toInput(input), checked(options), ["updates", "messages", "provider"]);
+    const { signal } = checked(options);
+    const events = new Paced((left) => {
+      const either = signal ? AbortSignal.any([signal, left]) : left;
+      return this.converse(toInput(input), { ...options, signal: either }, ["updates", "messages", "provider"]);
+    });
+    this.followLatest(events);
+    yield* events.read();
   }
 
   /** Hands the agent a message without waiting. The model sees it at its next turn, in this prompt or the next. */
@@ -123,6 +133,12 @@ export class Conversation<State = Record<string, unknown>, Structured = unknown>
     } finally {
       await this.keepDraft(failed ? undefined : exchange.draft, config).finally(place.leave);
     }
+  }
+
+  /** A query whose reader has gone would hold up every later prompt, so one with a prompt behind it runs unread. */
+  private followLatest(query?: typeof this.latest): void {
+    void this.latest?.hurry();
+    this.latest = query;
   }
 
   /** Takes the next place in the line of prompts, so that they run in the order of their calls. */

@@ -8,6 +8,7 @@ import {
   streamFrom,
   walkIn,
 } from "./backend.js";
+import { FilesystemBackend } from "./disk.js";
 import { entriesOf, isWithin, normalizePath, rebase } from "./paths.js";
 import { StoreBackend } from "./store.js";
 
@@ -97,6 +98,14 @@ export class CompositeBackend implements Backend {
     const { folder, backend } = this.routeOf(path);
     return use(backend, rebase(path, folder, "/"), { ...scope, mount: rebase(folder, "/", scope.mount ?? "/") });
   }
+}
+
+/** Whether `path` leads to a disk or a store. A backend of the user's own may keep its files anywhere, the state too. */
+export function leavesState(backend: Backend, path: string): boolean {
+  if (!(backend instanceof CompositeBackend))
+    return backend instanceof FilesystemBackend || backend instanceof StoreBackend;
+  const route = backend.routes.find(({ folder }) => isWithin(path, folder));
+  return route ? leavesState(route.backend, rebase(path, route.folder, "/")) : leavesState(backend.fallback, path);
 }
 
 function checkRoutes(routes: readonly Route[]): void {

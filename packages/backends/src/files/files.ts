@@ -13,11 +13,11 @@ import {
   missing,
   streamFrom,
 } from "./backend.js";
-import { CompositeBackend, checkBackend } from "./composite.js";
+import { CompositeBackend, checkBackend, leavesState } from "./composite.js";
 import { applyEdit, type Edit } from "./edit.js";
 import { type Page, type PageRequest, readPage } from "./lines.js";
 import { joinPath, normalizePath, parentOf } from "./paths.js";
-import { type FilePolicy, STATE_FOLDERS } from "./permissions.js";
+import { type FilePolicy, inStateFolder, STATE_FOLDERS } from "./permissions.js";
 import { type GrepOptions, type GrepResult, globIn, grepIn, type Searchable } from "./search.js";
 import { type FileData, StateBackend } from "./state.js";
 import { decodeFile, decodeStream, withoutBom } from "./text.js";
@@ -97,6 +97,11 @@ export class Files {
     return (this.all.resolvePath?.(path) ?? path) === path ? path : `.${path}`;
   }
 
+  /** Whether a file that the state has at this path is known to be out of reach, as the path leads to a disk or a store. */
+  hides(path: string): boolean {
+    return leavesState(this.all, normalizePath(path));
+  }
+
   async stat(given: string): Promise<FileStat | undefined> {
     const path = this.resolve(given);
     await this.access.require("read", path);
@@ -128,7 +133,7 @@ export class Files {
   async write(given: string, content: FileContent, { overwrite = false } = {}): Promise<void> {
     const path = this.resolve(given);
     if (given.endsWith("/")) throw new FileError("FILE_INVALID", `${given} names a folder. Add the file's name.`);
-    await this.access.require("write", path);
+    await this.requireWritable(path);
     const stat = await this.all.stat(path, this.scope);
     if (stat) expectKind("file", path, stat);
     else await this.checkFolders(parentOf(path));
@@ -140,7 +145,7 @@ export class Files {
   /** Replaces text, starting anew if another writer comes between. Gives the number of replacements. */
   async edit(given: string, edit: Edit & { encoding?: string }): Promise<number> {
     const path = this.resolve(given);
-    await this.access.require("write", path);
+    await this.requireWritable(path);
     // `stat` requires the right to read, since whether an edit matches tells what is in the file.
     if (expectKind("file", path, await this.stat(given)).size > LARGEST_EDIT) {
       throw new FileError("FILE_INVALID", `${path} is too large to edit. The limit is ${LARGEST_EDIT / 2 ** 20} MiB.`);
@@ -199,6 +204,13 @@ export class Files {
 
   private searchable(): Searchable {
     return { backend: this.all, scope: this.scope, access: this.access, resolve: (path) => this.resolve(path) };
+  }
+
+  /** What is saved in these folders belongs to one agent's context, so a subagent's file there might never come back. */
+  private async requireWritable(path: string): Promise<void> {
+    await this.access.require("write", path);
+    if (!this.scope.state.files || !inStateFolder(path)) return;
+    throw new FileError("FILE_DENIED", `${STATE_FOLDERS.join(" and ")} hold saved context only. Write somewhere else.`);
   }
 
   /** Refuses a folder that a file stands in the way of. */

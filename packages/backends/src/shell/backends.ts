@@ -36,9 +36,15 @@ export class SandboxBackend extends FilesystemBackend {
   }
 }
 
+/** What to write in place of the options of deepagents. */
+const INSTEAD = {
+  inheritEnv: "For all of the host's variables, write env: process.env. For none, leave it out.",
+  initialFiles: "Write them into rootDir first.",
+};
+
 /** A constructor may also be given the argument of a backend's factory, alone or spread into its options. */
 function ownOptions<Options extends object>(owner: string, options: Options, more: readonly string[]): Options {
   const known = [...FILESYSTEM_OPTIONS, ...more];
-  if (!("state" in Object(options))) checkOptions(owner, options, known);
+  if (!("state" in Object(options))) checkOptions(owner, options, known, INSTEAD);
   return Object.fromEntries(Object.entries(options).filter(([key]) => known.includes(key))) as Options;
 }

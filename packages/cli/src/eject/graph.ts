@@ -60,7 +60,8 @@ function printState(topology: Topology, site: Site): string {
 
   const output = outputKeys && hidden.length > 0 ? root("output", outputKeys) : undefined;
   const state = output ? root("state", hidden, `...${output}.spec`) : root("state", keys);
-  const input = schema("input schema", inputSchema) ?? (inputKeys && root("input", inputKeys));
+  // A schema without keys is no part of the builder: it is a prebuilt agent's check of its input files.
+  const input = inputKeys && (schema("input schema", inputSchema) ?? root("input", inputKeys));
   const schemas = options({ input, output, contextSchema: schema("context schema", contextSchema) });
   return call(`new ${module.use("StateGraph")}`, [state, ...schemas]);
 }

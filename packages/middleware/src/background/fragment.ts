@@ -9,6 +9,7 @@ import {
   type RunnableGraph,
 } from "glassgraph/graph";
 import { collectMiddleware } from "../collect/collect.js";
+import { INSTEAD } from "../deep/instead.js";
 import { AdaptedGraph } from "../subagents/adapted.js";
 import { compileSubagent, sharingWith } from "../subagents/child.js";
 import { asTheyAre, type Sharing } from "../subagents/sharing.js";
@@ -26,7 +27,7 @@ Use start_async_task for long work that you need not wait for, then go on with s
 
 /** Lets the agent run subagents in the background, each on a thread of its own, through the node `async_tasks`. */
 export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fragment {
-  checkOptions("createAsyncSubAgentMiddleware", options, ["subagents", "systemPrompt"]);
+  checkOptions("createAsyncSubAgentMiddleware", options, ["subagents", "systemPrompt"], INSTEAD.background);
   const { subagents } = options;
   checkSubagents(subagents);
   if (subagents.length === 0)

@@ -47,7 +47,7 @@ export async function collectResults(state: CollectState): Promise<Record<string
   const order = turn?.reply.tool_calls.map(({ id }) => id) ?? [];
   const handovers = Object.entries(state.handovers ?? {}).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
   const files = new FileMerge(state.files ?? {});
-  const values = new Map<string, unknown>();
+  const values = new Map<string, Overwrite>();
   const amended: ToolMessage[] = [];
   for (const [id, handover] of handovers) {
     const conflicts = [...(await files.take(handover.files)), ...takeValues(state, values, handover)];
@@ -60,7 +60,7 @@ export async function collectResults(state: CollectState): Promise<Record<string
   }
   return {
     messages: inCallOrder(state.messages, amended),
-    ...Object.fromEntries([...values].map(([key, value]) => [key, new Overwrite(value)])),
+    ...Object.fromEntries(values),
     ...(Object.keys(files.update).length > 0 && { files: files.update }),
     ...(handovers.length > 0 && { handovers: new Overwrite({}) }),
   };
@@ -75,14 +75,14 @@ function accountOf({ files, unfinished }: Handover): string[] {
   return [`Before it stopped, the subagent changed ${paths.slice(0, MOST_NAMED).join(", ")}${rest}.`];
 }
 
-function takeValues(state: CollectState, values: Map<string, unknown>, handover: Handover): string[] {
+function takeValues(state: CollectState, values: Map<string, Overwrite>, handover: Handover): string[] {
   return Object.entries(handover.values).flatMap(([key, change]) => {
-    const current = values.has(key) ? values.get(key) : Reflect.get(state, key);
+    const current = values.has(key) ? values.get(key)?.value : Reflect.get(state, key);
     const merged =
       change.update === undefined || equal(current, change.base)
         ? mergeValue(current, change)
         : { value: reduce(key, current, change.update) };
-    if (merged) values.set(key, merged.value);
+    if (merged) values.set(key, new Overwrite(merged.value, { parsed: change.parsed }));
     return merged
       ? []
       : `Other work changed the state's "${key}" too, so this subagent's change to it was not applied.`;

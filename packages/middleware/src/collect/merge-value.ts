@@ -5,6 +5,8 @@ import type { Change } from "./merge.js";
 export interface ValueChange extends Change<unknown> {
   /** For a field with a reducer: one write that turns `base` into `next`, and so can be made on any other value. */
   update?: unknown;
+  /** The subagent has parsed `next` as its parent would. */
+  parsed?: boolean;
 }
 
 /** A subagent leaves a value and no list of writes, so the write is worked out, and kept only if the reducer confirms it. */

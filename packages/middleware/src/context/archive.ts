@@ -1,6 +1,5 @@
 import { type ContentBlock, fingerprintOf, type Message, textOf, type View } from "glassgraph/agent";
 import { type FileInput, HISTORY_FOLDER, LARGE_RESULTS_FOLDER } from "glassgraph/backends";
-import { InvalidOptionError } from "glassgraph/graph";
 import { BYTES_PER_TOKEN, estimateTokens } from "./tokens.js";
 
 /** What the note in a stand-in costs, and so the least that a message can be shortened to. */
@@ -65,14 +64,6 @@ function withContent(message: Message, content: string, media: readonly Media[])
   }
   if (message.role === "system" || media.length === 0) return { ...message, content };
   return { ...message, content: [{ type: "text", text: content }, ...media] };
-}
-
-/** For those who expect to choose where an archive goes. */
-export function refuseBackend(owner: string, options: object): void {
-  if (!Object.hasOwn(Object(options), "backend")) return;
-  throw new InvalidOptionError(
-    `${owner} takes no backend: its files stay in the thread's state, where the file tools find them on any backend. Leave it out.`,
-  );
 }
 
 type StandIn = NonNullable<View["standIns"]>[string];

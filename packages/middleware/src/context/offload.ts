@@ -1,5 +1,6 @@
 import {
   type AgentState,
+  type ChatModel,
   type Fragment,
   lastTurn,
   shownAs,
@@ -9,7 +10,8 @@ import {
 } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { checkCount, checkOptions, ejectable, START } from "glassgraph/graph";
-import { Archive, mediaOf, refuseBackend } from "./archive.js";
+import { INSTEAD } from "../deep/instead.js";
+import { Archive, mediaOf } from "./archive.js";
 import { readerUnlessPresent } from "./reader.js";
 import { estimateTokens } from "./tokens.js";
 
@@ -23,8 +25,7 @@ const PREVIEW_TOKENS = 700;
 
 /** Shows the model a preview of each very large result, and saves the whole as a file, through the node `offload`. */
 export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment {
-  refuseBackend("createOffloadMiddleware", options);
-  checkOptions("createOffloadMiddleware", options, ["maxTokens"]);
+  checkOptions("createOffloadMiddleware", options, ["maxTokens"], INSTEAD.offload);
   checkCount("maxTokens", options.maxTokens);
   return {
     name: "offload",
@@ -33,7 +34,7 @@ export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment 
     privateState: { view: viewField },
     needs: readerUnlessPresent,
     wire(graph, { model }) {
-      const maxTokens = options.maxTokens ?? Math.min(MAX_TOKENS, (model.contextWindow ?? Infinity) / 4);
+      const maxTokens = longestResult(options, model);
       graph.addNode("offload", offloadNode(maxTokens));
       const when = hasLargeResult(maxTokens);
       graph.insertBefore("join", "offload", { when });
@@ -41,6 +42,11 @@ export function createOffloadMiddleware(options: OffloadOptions = {}): Fragment 
       graph.insertAfter(START, "offload", { when });
     },
   };
+}
+
+/** The most tokens of one result that this model is shown whole. */
+export function longestResult({ maxTokens }: OffloadOptions, { contextWindow = Infinity }: ChatModel): number {
+  return maxTokens ?? Math.min(MAX_TOKENS, contextWindow / 4);
 }
 
 /** Whether a result of the latest reply is too large to show. */

@@ -2,6 +2,7 @@ import type { Fragment } from "glassgraph/agent";
 import { type BackendSource, FileError, type Files, normalizePath } from "glassgraph/backends";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import { optionsOf } from "../deep/fragments.js";
+import { INSTEAD } from "../deep/instead.js";
 import { type PermissionLists, permissionListsOf } from "../files/tools.js";
 import { backendAmong } from "./reader.js";
 
@@ -27,7 +28,7 @@ export function sourcesAmong(fragments: readonly Fragment[], options: PromptSour
 const LARGEST_FILE = 2 * 2 ** 20;
 
 export function checkSources(owner: string, options: PromptSources, example: string): void {
-  checkOptions(owner, options, ["sources", "backend"]);
+  checkOptions(owner, options, ["sources", "backend"], INSTEAD.sources);
   const { sources } = options;
   if (!Array.isArray(sources) || !sources.every((path) => typeof path === "string" && path.trim())) {
     throw new InvalidOptionError(`${owner} needs sources, a list of paths such as ["${example}"].`);

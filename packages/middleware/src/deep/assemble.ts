@@ -1,5 +1,6 @@
 import { buildLoop, type Fragment, type LoopOptions } from "glassgraph/agent";
-import type { CompileOptions, RunnableGraph } from "glassgraph/graph";
+import { CompiledStateGraph, type CompileOptions, type RunnableGraph } from "glassgraph/graph";
+import { reachableFiles } from "../files/input.js";
 import { applyProfile } from "../profiles/apply.js";
 import { getHarnessProfile, type HarnessProfile } from "../profiles/profile.js";
 import { withGuests } from "./guests.js";
@@ -22,6 +23,14 @@ export function assembleAgent(recipe: Recipe) {
   const agent = buildLoop({ model, systemPrompt, handleToolErrors, contextSchema, ...parts }).compile(compile);
   recipes.set(agent.topology, recipe);
   return agent;
+}
+
+/** The same for an agent whose input a user writes. A subagent is handed its parent's files, whatever its backend. */
+export function assembleForCaller(recipe: Recipe): ReturnType<typeof assembleAgent> {
+  const { builder, topology, options } = assembleAgent(recipe);
+  const checked = { ...topology, inputSchema: reachableFiles(recipe.fragments) };
+  recipes.set(checked, recipe);
+  return new CompiledStateGraph(builder, checked, options);
 }
 
 /** What `assembleAgent` made `graph` from. A graph that was compiled from a builder has no recipe. */

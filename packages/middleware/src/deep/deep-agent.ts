@@ -7,7 +7,7 @@ import {
   type Message,
   type MessagesUpdate,
   resolveModel,
-  SystemMessage,
+  type SystemMessage,
   structuredOutput,
   type Toolkit,
   type Usage,
@@ -43,8 +43,9 @@ import { getHarnessProfile, type HarnessProfile } from "../profiles/profile.js";
 import type { AnySubAgent } from "../subagents/spec.js";
 import { createSubAgentMiddleware } from "../subagents/subagents.js";
 import { type Todo, todoListMiddleware } from "../todos.js";
-import { assembleAgent } from "./assemble.js";
-import { refuseOverlap, withFragments } from "./fragments.js";
+import { assembleForCaller } from "./assemble.js";
+import { promptOf, refuseOverlap, withFragments } from "./fragments.js";
+import { INSTEAD } from "./instead.js";
 
 export interface DeepAgentOptions<
   Response extends AnySchema = AnySchema,
@@ -122,7 +123,7 @@ export function createDeepAgent<
   State extends StateSchema = never,
   Context extends StateSchema = never,
 >(options: DeepAgentOptions<Response, State, Context> = {}): DeepAgent<Response, State, Context> {
-  checkOptions("createDeepAgent", options, DEEP_AGENT_OPTIONS);
+  checkOptions("createDeepAgent", options, DEEP_AGENT_OPTIONS, INSTEAD.agent);
   const {
     tools,
     systemPrompt: prompt,
@@ -137,9 +138,9 @@ export function createDeepAgent<
   const profile = getHarnessProfile(model);
   const fragments = withFragments(deepFragments(options, profile), options.middleware);
   if (profile) checkProfileNames(profile, { tools, fragments });
-  const systemPrompt = prompt instanceof SystemMessage ? prompt.content : prompt;
+  const systemPrompt = promptOf(prompt);
   const compile = { name, checkpointer, store, interruptBefore, interruptAfter };
-  const agent: CompiledStateGraph<unknown, never, unknown, never> = assembleAgent({
+  const agent: CompiledStateGraph<unknown, never, unknown, never> = assembleForCaller({
     model,
     tools,
     systemPrompt,

@@ -1,4 +1,4 @@
-import type { Fragment } from "glassgraph/agent";
+import type { Fragment, LoopOptions, SystemMessage } from "glassgraph/agent";
 import { InvalidOptionError } from "glassgraph/graph";
 
 /** `defaults` and then `more`. One of `more` that has a default's name takes its place. */
@@ -37,4 +37,13 @@ export function refuseOverlap(options: { middleware?: readonly Fragment[] }): vo
       `The fragment "${name}" in middleware takes the place of the option ${key}. Give ${key} to that fragment.`,
     );
   }
+}
+
+/** The option `systemPrompt` as the loop takes it. */
+export function promptOf(given: LoopOptions["systemPrompt"] | SystemMessage): LoopOptions["systemPrompt"] {
+  if (typeof given !== "object") return given;
+  if (given === null || typeof given.content === "string") return given?.content;
+  throw new InvalidOptionError(
+    "systemPrompt is text or a SystemMessage. For { prefix, base, suffix }, give the prefix as text, and the others to a harness profile as baseSystemPrompt and systemPromptSuffix.",
+  );
 }

@@ -1,11 +1,12 @@
 import type { Fragment } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { checkOptions } from "glassgraph/graph";
+import { INSTEAD } from "../deep/instead.js";
 import { createFileTools, FILE_TOOL_OPTIONS, type FileToolsOptions, policyOf } from "./tools.js";
 
 export interface FilesystemMiddlewareOptions extends FileToolsOptions {
   /** Replaces the prompt's section on files. */
-  systemPrompt?: string;
+  systemPrompt?: string | null;
 }
 
 const PROMPT = `## Files
@@ -13,15 +14,15 @@ You have a file system. Find things with ls, glob and grep before you read them,
 
 /** Gives the agent the file tools, through the node `files`, which runs a reply's calls in order. */
 export function createFilesystemMiddleware(options: FilesystemMiddlewareOptions = {}): Fragment {
-  checkOptions("createFilesystemMiddleware", options, [...FILE_TOOL_OPTIONS, "systemPrompt"]);
-  const { systemPrompt = PROMPT, ...rest } = options;
+  checkOptions("createFilesystemMiddleware", options, [...FILE_TOOL_OPTIONS, "systemPrompt"], INSTEAD.files);
+  const { systemPrompt, ...rest } = options;
   const tools = createFileTools(rest);
   return {
     name: "files",
     options,
     state: { files: filesField },
     tools,
-    prompt: systemPrompt,
+    prompt: systemPrompt ?? PROMPT,
     dispatch: Object.fromEntries(tools.map(({ name }) => [name, "files"])),
     pauses: policyOf(options)?.has("ask"),
     wire(graph, loop) {

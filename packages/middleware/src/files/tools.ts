@@ -20,9 +20,9 @@ export interface FileToolsOptions {
   permissions?: readonly FilePermission[];
   /** The rules of the agents above this one. Each list is judged alone, and the strictest verdict holds. */
   inheritedPermissions?: readonly (readonly FilePermission[])[];
-  customToolDescriptions?: Partial<Record<FileToolName, string>>;
+  customToolDescriptions?: Partial<Record<FileToolName, string>> | null;
   /** Which tools to make. By default all, with `execute` if the backend has it: a factory is called once to see. */
-  tools?: readonly FileToolName[];
+  tools?: readonly FileToolName[] | "all" | null;
 }
 
 export const FILE_TOOL_OPTIONS = ["backend", "permissions", "inheritedPermissions", "customToolDescriptions", "tools"];
@@ -32,11 +32,13 @@ const NAMES = [...Object.keys(FILE_TOOLS), "execute"] as FileToolName[];
 /** The file tools, and `execute` if the backend has a shell, for any agent or `ToolNode`. */
 export const createFileTools = ejectable(function createFileTools(options: FileToolsOptions = {}): Tool[] {
   checkOptions("createFileTools", options, FILE_TOOL_OPTIONS);
-  const { backend = new StateBackend(), customToolDescriptions: descriptions = {} } = options;
+  const { backend = new StateBackend() } = options;
+  const descriptions = options.customToolDescriptions ?? {};
+  const chosen = options.tools === "all" ? undefined : options.tools;
   checkOptions("customToolDescriptions", descriptions, NAMES);
   const policy = policyOf(options);
-  const sample = options.tools && typeof backend === "function" ? undefined : sampleOf(backend);
-  const names = options.tools ?? NAMES.filter((name) => name !== "execute" || sample?.execute);
+  const sample = chosen && typeof backend === "function" ? undefined : sampleOf(backend);
+  const names = chosen ?? NAMES.filter((name) => name !== "execute" || sample?.execute);
   if (sample && names.includes("execute")) policy?.checkAgainst(sample);
 
   return names.map((name) => {
@@ -59,7 +61,8 @@ export function permissionListsOf({ inheritedPermissions = [], permissions }: Fi
   return permissions === undefined ? inheritedPermissions : [...inheritedPermissions, permissions];
 }
 
-function sampleOf(source: BackendSource): Backend | undefined {
+/** The backend that a source gives outside a run, if it gives one. */
+export function sampleOf(source: BackendSource): Backend | undefined {
   if (source.constructor?.name === "AsyncFunction") {
     throw new InvalidOptionError(
       "A backend's factory must not be async. Let the backend's own methods do the waiting.",

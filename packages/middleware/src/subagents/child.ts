@@ -3,7 +3,7 @@ import { CompiledStateGraph, InvalidOptionError, specOf } from "glassgraph/graph
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
 import { createSkillsMiddleware } from "../context/index.js";
 import { assembleAgent, type Recipe, recipeOf } from "../deep/assemble.js";
-import { optionsOf, refuseOverlap, withFragments } from "../deep/fragments.js";
+import { optionsOf, promptOf, refuseOverlap, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
 import { permissionListsOf, policyOf } from "../files/tools.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
@@ -59,7 +59,7 @@ function declare(spec: SubAgent, parent: Loop): Recipe {
     name: spec.name,
     model: spec.model === undefined ? parent.model : resolveModel(spec.model),
     tools: spec.tools ?? parent.tools,
-    systemPrompt: spec.systemPrompt ?? (general ? parent.systemPrompt : undefined),
+    systemPrompt: promptOf(spec.systemPrompt) ?? (general ? parent.systemPrompt : undefined),
     fragments: withFragments(listed, fragmentsFor(spec, listed)),
   };
 }
@@ -123,7 +123,14 @@ function narrowed(files: FilesystemMiddlewareOptions, more: Rules["permissions"]
 export function sharingWith(child: CompiledStateGraph, { fragments }: Loop): Sharing {
   const fields = specOf({ spec: fragments.find(({ name }) => name === "state")?.state ?? {} });
   const reduced = Object.keys(fields).filter((key) => fields[key]?.reducer);
-  const shared = { fields: Object.keys(fields), ...(reduced.length > 0 && { reduced }) };
+  const parsed = Object.keys(fields).filter(
+    (key) => fields[key]?.parse && fields[key] === child.topology.fields.get(key),
+  );
+  const shared = {
+    fields: Object.keys(fields),
+    ...(reduced.length > 0 && { reduced }),
+    ...(parsed.length > 0 && { parsed }),
+  };
   const recipe = recipeOf(child);
   const above = optionsOf<FilesystemMiddlewareOptions>(fragments, "files");
   const files = recipe ? optionsOf<FilesystemMiddlewareOptions>(recipe.fragments, "files") : above;

@@ -12,11 +12,11 @@ export interface SubAgentMiddlewareOptions {
   defaultModel?: ChatModel | string;
   defaultTools?: Toolkit;
   /** Fragments for every subagent that is not a `runnable`. */
-  defaultMiddleware?: readonly Fragment[];
+  defaultMiddleware?: readonly Fragment[] | null;
   /** `false` leaves out the subagent `general-purpose`. */
   generalPurposeAgent?: boolean | GeneralPurposeOptions;
-  systemPrompt?: string;
-  taskDescription?: string;
+  systemPrompt?: string | null;
+  taskDescription?: string | null;
 }
 
 /** A subagent, ready to run. */
@@ -41,7 +41,7 @@ export function childrenOf(loop: Loop): readonly Child[] {
 
 /** Every subagent, with the defaults filled in. */
 export function specsOf(options: SubAgentMiddlewareOptions): AnySubAgent[] {
-  const { subagents = [], generalPurposeAgent = true, defaultModel, defaultTools, defaultMiddleware = [] } = options;
+  const { subagents = [], generalPurposeAgent = true, defaultModel, defaultTools, defaultMiddleware } = options;
   checkSubagents(subagents);
   const { enabled = true, ...general } = checkGeneralPurpose(
     typeof generalPurposeAgent === "boolean" ? { enabled: generalPurposeAgent } : generalPurposeAgent,
@@ -53,7 +53,7 @@ export function specsOf(options: SubAgentMiddlewareOptions): AnySubAgent[] {
   return all.map((given) => {
     const spec = { ...given, description: given.description ?? given.name };
     if ("runnable" in spec) return spec;
-    const middleware = withFragments(defaultMiddleware, spec.middleware);
+    const middleware = withFragments(defaultMiddleware ?? [], spec.middleware);
     return { ...spec, model: spec.model ?? model, tools: spec.tools ?? defaultTools, middleware };
   });
 }

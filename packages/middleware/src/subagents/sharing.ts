@@ -18,6 +18,8 @@ export interface Sharing {
   fields?: readonly string[];
   /** Those of `fields` that have a reducer in the parent, which its changes then go through. */
   reduced?: readonly string[];
+  /** Those of `fields` that both sides parse alike, so that a value crosses without being parsed again. */
+  parsed?: readonly string[];
   /** Which of the state's files it is given, and which it may change. Default: all. */
   allows?(operation: FileOperation, path: string): boolean;
 }
@@ -46,10 +48,13 @@ export function sharedWith({ topology }: RunnableGraph, state: State, { fields =
   return { ...given, files: filesField.reducer?.(given.files, Object.fromEntries(hidden.map((path) => [path, null]))) };
 }
 
-/** `input` with its shared fields marked, so that the subagent's reducers do not add them to their defaults. */
-export function asTheyAre({ topology }: RunnableGraph, input: State, { fields = [] }: Sharing): State {
-  const marked = fields.filter((key) => input[key] !== undefined && topology.fields.get(key)?.reducer);
-  return { ...input, ...Object.fromEntries(marked.map((key) => [key, new Overwrite(input[key])])) };
+/** `input` with its shared fields marked, so that the subagent neither adds them to its defaults nor parses them twice. */
+export function asTheyAre({ topology }: RunnableGraph, input: State, { fields = [], parsed = [] }: Sharing): State {
+  const marked = fields.filter(
+    (key) => input[key] !== undefined && (topology.fields.get(key)?.reducer || parsed.includes(key)),
+  );
+  const values = marked.map((key) => [key, new Overwrite(input[key], { parsed: parsed.includes(key) })]);
+  return { ...input, ...Object.fromEntries(values) };
 }
 
 /** What an agent has summarized is part of its transcript, which neither side sees of the other. */
@@ -60,17 +65,19 @@ export function handoverOf(
   child: RunnableGraph,
   given: State,
   left: State,
-  { fields = [], reduced = [], allows }: Sharing,
+  { fields = [], reduced = [], parsed = [], allows }: Sharing,
 ): { handover?: Handover; refused: string[] } {
   const changes = Object.entries(
     given.files ? changedFiles(given.files, filesLeft(child, given.files, left.files)) : {},
   );
-  const refused = changes.flatMap(([path]) => (allows?.("write", path) === false ? path : []));
+  // A child with a `view` keeps its summarized history to itself. Any other meant its file there to come back.
+  const misplaced = (path: string) => isHistory(path) && !child.topology.fields.has("view");
+  const refused = changes.flatMap(([path]) => (allows?.("write", path) === false || misplaced(path) ? path : []));
   const files = changes.filter(([path]) => !isHistory(path) && allows?.("write", path) !== false);
   const values = fields
     .filter((key) => Object.hasOwn(left, key) && !equal(given[key], left[key]))
     .map((key) => {
-      const change = { base: given[key], next: left[key] };
+      const change = { base: given[key], next: left[key], ...(parsed.includes(key) && { parsed: true }) };
       return [key, reduced.includes(key) ? { ...change, update: writeBehind(key, change) } : change];
     });
   if (files.length + values.length === 0) return { refused };

@@ -1,7 +1,8 @@
-import type { AnySchema, ChatModel, Fragment, Toolkit } from "glassgraph/agent";
+import type { AnySchema, ChatModel, Fragment, SystemMessage, Toolkit } from "glassgraph/agent";
 import type { FilePermission } from "glassgraph/backends";
 import { CompiledStateGraph, checkOptions, InvalidOptionError, type RunnableGraph } from "glassgraph/graph";
 import type { InterruptOn } from "../approval/rules.js";
+import { INSTEAD } from "../deep/instead.js";
 
 interface Named {
   name: string;
@@ -13,7 +14,7 @@ interface Named {
 
 /** A subagent that is built from its parent: what it does not set, it inherits. */
 export interface SubAgent extends Named {
-  systemPrompt?: string;
+  systemPrompt?: string | SystemMessage;
   tools?: Toolkit;
   model?: ChatModel | string;
   middleware?: readonly Fragment[];
@@ -60,7 +61,7 @@ function checkSubagent(spec: AnySubAgent): void {
     throw new InvalidOptionError(`"${name}" cannot name a subagent. Use text without "|", ":", "/" or a leading "__".`);
   }
   const owner = `The subagent "${name}"`;
-  checkOptions(owner, spec, [...NAMED, ...("runnable" in spec ? ["runnable"] : DECLARED)]);
+  checkOptions(owner, spec, [...NAMED, ...("runnable" in spec ? ["runnable"] : DECLARED)], INSTEAD.subagent);
   if (typeof description !== "string") throw new InvalidOptionError(`${owner} needs text as its description.`);
   if (!("runnable" in spec)) return;
   if (spec.runnable instanceof CompiledStateGraph && spec.runnable.topology.fields.has("messages")) return;

@@ -4,6 +4,7 @@ import { createAsyncSubAgentMiddleware } from "../background/fragment.js";
 import { collectMiddleware, handoversField } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
 import { within } from "../deep/guests.js";
+import { INSTEAD } from "../deep/instead.js";
 import { policyOf } from "../files/tools.js";
 import { toolsOf } from "../profiles/apply.js";
 import { childrenOf, type SubAgentMiddlewareOptions, specsOf } from "./children.js";
@@ -15,10 +16,15 @@ Use task for work that stands alone and would fill your context, such as a wide 
 
 /** Lets the agent delegate with `task`, through one node for each subagent. */
 export function createSubAgentMiddleware(options: SubAgentMiddlewareOptions = {}): Fragment {
-  checkOptions("createSubAgentMiddleware", options, [
-    ...["subagents", "defaultModel", "defaultTools", "defaultMiddleware"],
-    ...["generalPurposeAgent", "systemPrompt", "taskDescription"],
-  ]);
+  checkOptions(
+    "createSubAgentMiddleware",
+    options,
+    [
+      ...["subagents", "defaultModel", "defaultTools", "defaultMiddleware"],
+      ...["generalPurposeAgent", "systemPrompt", "taskDescription"],
+    ],
+    INSTEAD.subagents,
+  );
   const all = specsOf(options);
   const specs = all.filter((spec) => !spec.async);
   const background = all.filter((spec) => spec.async);
@@ -30,7 +36,7 @@ export function createSubAgentMiddleware(options: SubAgentMiddlewareOptions = {}
     name: "subagents",
     options,
     privateState: { handovers: handoversField },
-    tools: [taskTool(rosterOf(specs), options.taskDescription)],
+    tools: [taskTool(rosterOf(specs), options.taskDescription ?? undefined)],
     otherTools,
     needs,
     prompt: options.systemPrompt ?? PROMPT,

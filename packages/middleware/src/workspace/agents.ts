@@ -8,9 +8,9 @@ import {
   type ValueOf,
 } from "glassgraph/agent";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
-import { assembleAgent, type Recipe } from "../deep/assemble.js";
+import { assembleAgent, assembleForCaller, type Recipe } from "../deep/assemble.js";
 import { type DeepAgentOptions, type DeepAgentState, deepFragments } from "../deep/deep-agent.js";
-import { optionsOf, withFragments } from "../deep/fragments.js";
+import { optionsOf, promptOf, withFragments } from "../deep/fragments.js";
 import { locator } from "./folder.js";
 import type { ShellChoice } from "./shell-choice.js";
 import { type WorkspaceOptions, workspaceFragments } from "./workspace.js";
@@ -91,7 +91,7 @@ export function converse(given: Recipe, threadId: string = crypto.randomUUID()):
   const workspace = optionsOf<WorkspaceOptions>(recipe.fragments, "workspace");
   const { maxTurns = 0 } = optionsOf<{ maxTurns: number }>(recipe.fragments, "max_turns") ?? {};
   const offered = [recipe, ...recipe.fragments].flatMap(({ tools = [] }) => tools);
-  return new Conversation(assembleAgent(recipe), {
+  return new Conversation(assembleForCaller(recipe), {
     threadId,
     model: recipe.model.model,
     tools: offered.map(({ name }) => String(name)),
@@ -115,7 +115,7 @@ function recipeFor(options: AgentOptions, perSession = false): Recipe {
   return {
     ...{ name, tools, contextSchema, checkpointer, store, interruptBefore, interruptAfter },
     model,
-    systemPrompt: typeof systemPrompt === "object" ? systemPrompt?.content : systemPrompt,
+    systemPrompt: promptOf(systemPrompt),
     fragments: withFragments(fragments, options.middleware),
     // A harness profile adds to the prompt and the tools, which only the full agent leaves to us.
     profile: workspace.length > 0 ? undefined : {},
@@ -126,7 +126,7 @@ function recipeFor(options: AgentOptions, perSession = false): Recipe {
 function fragmentsFor({ maxTurns = 50, ...options }: AgentOptions, hasWorkspace: boolean): Fragment[] {
   const wanted = ["state", "usage", "approve", "structuredOutput", "max_turns", "budget"];
   if (hasWorkspace || options.middleware?.length) wanted.push("repair", "collect");
-  if (hasWorkspace) wanted.push("summarize");
+  if (hasWorkspace) wanted.push("offload", "summarize");
   return deepFragments({ ...options, maxTurns }).filter(({ name }) => wanted.includes(name));
 }
 

@@ -14,9 +14,10 @@ import {
   type View,
   viewField,
 } from "glassgraph/agent";
-import { type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
+import { type BackendSource, type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
 import { checkOptions, ejectable, GlassgraphError, isSchema } from "glassgraph/graph";
-import { Archive, fileName, refuseBackend } from "../archive.js";
+import { INSTEAD } from "../../deep/instead.js";
+import { Archive, fileName } from "../archive.js";
 import { readerUnlessPresent } from "../reader.js";
 import { estimateTokens, sum } from "../tokens.js";
 import { type ContextLimits, checkLimits, contextIsFull } from "./limits.js";
@@ -28,6 +29,8 @@ export interface SummarizationOptions extends Omit<ContextLimits, "promptTokens"
   model?: ChatModel | string;
   /** Replaces the instructions that it is given. */
   summaryPrompt?: string;
+  /** Accepted because deepagents requires it. History stays in the state, where the file tools find it on any backend. */
+  backend?: BackendSource;
 }
 
 /** The provider refuses the request as too long, and nothing is left to summarize or shorten. */
@@ -37,9 +40,8 @@ export class ContextTooSmallError extends GlassgraphError {
 
 /** Shows the model a summary in place of the older messages once its context is full, through the node `summarize`. */
 export function createSummarizationMiddleware(options: SummarizationOptions = {}): Fragment {
-  const known = ["model", "trigger", "keep", "contextWindow", "summaryPrompt"];
-  refuseBackend("createSummarizationMiddleware", options);
-  checkOptions("createSummarizationMiddleware", options, known);
+  const known = ["model", "trigger", "keep", "contextWindow", "summaryPrompt", "backend"];
+  checkOptions("createSummarizationMiddleware", options, known, INSTEAD.summarize);
   checkLimits(options);
   return {
     name: "summarize",
