@@ -2,7 +2,8 @@ import * as glassgraph from "../../dist/index.js";
 import { scriptedModel } from "../../dist/testing/index.js";
 
 export const engine = glassgraph;
-export const { createDeepAgent, createReactAgent, tool } = glassgraph;
+export const name = "glassgraph";
+export const { createDeepAgent, createReactAgent, FilesystemBackend, StoreBackend, tool } = glassgraph;
 
 export const model = (script) => scriptedModel(({ messages }) => script(messages.length));
 
@@ -10,3 +11,5 @@ export function openSqlite(file) {
   const checkpointer = new glassgraph.SqliteSaver(file);
   return { checkpointer, close: () => checkpointer.close() };
 }
+
+export const replay = async (graph, thread) => (await graph.replay(thread)).values;

@@ -5,7 +5,8 @@ import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 
 export { tool } from "@langchain/core/tools";
 export { createReactAgent } from "@langchain/langgraph/prebuilt";
-export { createDeepAgent } from "deepagents";
+export { createDeepAgent, FilesystemBackend, StoreBackend } from "deepagents";
+export const name = "langgraph";
 export const engine = langgraph;
 
 class Scripted extends BaseChatModel {
@@ -30,3 +31,8 @@ export function openSqlite(file) {
   const checkpointer = SqliteSaver.fromConnString(file);
   return { checkpointer, close: () => checkpointer.db.close() };
 }
+
+/** The config under which the least is lost. */
+export const safest = { durability: "sync" };
+
+export const replay = (graph, _thread, checkpoint) => graph.invoke(null, checkpoint);
