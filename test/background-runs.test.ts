@@ -143,24 +143,29 @@ describe.each(HOMES)("in %s", (name, open) => {
     expect(texts).toEqual(["one", "saw one", "two", "saw two", "three", "saw three"]);
   });
 
-  it("closing hands a run over without repeating a step or passing a breakpoint", async () => {
-    const held = gate();
-    const a = vi.fn(held.pass);
-    const graph = pair(await saverOf(), { a, interruptBefore: ["b"] });
-    const first = await host(graph);
-    const { id } = await first.submit({ log: [1] }, thread());
-    await held.reached;
-    const closing = first.close();
-    held.open();
-    await closing;
-    expect((await first.status(id)).status).toBe("queued");
+  it.each([[undefined], [["b"]]])(
+    "closing hands a run over, and repeats no step (breakpoints: %s)",
+    async (interruptBefore) => {
+      const held = gate();
+      const a = vi.fn(held.pass);
+      const graph = pair(await saverOf(), { a, interruptBefore });
+      const first = await host(graph);
+      const { id } = await first.submit({ log: [1] }, thread());
+      await held.reached;
+      const closing = first.close();
+      held.open();
+      await closing;
+      expect((await first.status(id)).status).toBe(interruptBefore ? "interrupted" : "queued");
 
-    const second = await host(graph);
-    expect(await second.wait(id)).toMatchObject({ status: "interrupted", values: { log: [1, "a"] } });
-    await second.resume(id);
-    expect((await second.wait(id)).values.log).toEqual([1, "a", "b"]);
-    expect(a).toHaveBeenCalledOnce();
-  });
+      const second = await host(graph);
+      if (interruptBefore) {
+        expect(await second.wait(id)).toMatchObject({ status: "interrupted", values: { log: [1, "a"] } });
+        await second.resume(id);
+      }
+      expect((await second.wait(id)).values.log).toEqual([1, "a", "b"]);
+      expect(a).toHaveBeenCalledOnce();
+    },
+  );
 
   it("a run id is taken once, and another user's run sees nothing of the thread", async () => {
     const runs = await host(pair(await saverOf(), { a: (_, { user }) => user }));

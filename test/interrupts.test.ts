@@ -121,6 +121,29 @@ test("breakpoints hold a step, at compile or for one call", async () => {
   expect((await graph.invoke(null, thread())).log).toEqual(["a", "b", "c"]);
 });
 
+test.each(["signal", "drain"])("a breakpoint holds a run that its %s stopped just short of it", async (option) => {
+  const stop = new AbortController();
+  const graph = saved(chain({ a: logs("a"), guarded: logs("guarded") }), { interruptBefore: ["guarded"] });
+  const stopping = async () => {
+    for await (const _ of graph.stream({}, { ...thread(), [option]: stop.signal })) stop.abort();
+  };
+  // A drained run gets as far as the breakpoint, and an aborted one is held when it goes on.
+  await stopping().catch(() => graph.invoke(null, thread()));
+  expect((await graph.getState(thread())).next).toEqual(["guarded"]);
+  expect((await graph.invoke(null, thread())).log).toEqual(["a", "guarded"]);
+});
+
+test("a child's breakpoint outlasts the answer to a sibling's question, and a replay stops at it", async () => {
+  let runs = 0;
+  const child = chain({ guarded: () => void runs++ }).compile({ interruptBefore: ["guarded"] });
+  const graph = saved(fan({ ask: asks("a"), child }));
+  await graph.invoke({}, thread());
+  await resume(graph, "A");
+  await graph.replay(thread());
+  expect(runs).toBe(0);
+  expect([(await graph.invoke(null, thread())).log, runs]).toEqual([["a=A"], 1]);
+});
+
 test("a pause needs a checkpointer", async () => {
   await expect(
     chain({ a: asks("a") })

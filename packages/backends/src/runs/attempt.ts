@@ -11,7 +11,6 @@ import {
   type RunConfig,
   RunDrainedError,
   Saver,
-  START,
   StorageError,
   toFailure,
 } from "glassgraph/graph";
@@ -34,8 +33,7 @@ export async function attempt(
   const { journal } = writer;
   try {
     const input = inputFor(run, journal);
-    if (input === null && journal.head?.id !== run.from && atBreakpoint(graph, journal.head))
-      return { status: "interrupted" };
+    if (input === null && journal.head?.id !== run.from && isHeld(journal)) return { status: "interrupted" };
     const held = graph.with({ checkpointer: new HeldSaver(saver, writer) });
     const { __interrupt__: interrupts } = await held.invoke(input as never, await config());
     return interrupts ? { status: "interrupted", interrupts } : { status: "success" };
@@ -93,14 +91,9 @@ export function checkpointsSince(head: Checkpoint | undefined, from: number): Ch
   return found;
 }
 
-/** `invoke(null)` passes the breakpoint that it starts at, which a handover must not do. */
-function atBreakpoint({ options }: AnyGraph, head?: Checkpoint): boolean {
-  const { next = [], ran = [], source } = head?.entry ?? {};
-  const holds = (list: typeof options.interruptBefore, nodes: readonly string[]) =>
-    nodes.some((node) => node !== START && (list === "*" || list?.includes(node)));
-  const coming = next.map(({ node }) => node);
-  if (source !== "loop" || coming.length === 0) return false;
-  return holds(options.interruptBefore, coming) || holds(options.interruptAfter, ran);
+/** `invoke(null)` passes a breakpoint that holds the thread, which an attempt after a crash must not do. */
+function isHeld({ head, tasks }: Journal): boolean {
+  return head?.entry.next.some(({ id }) => tasks.get(id)?.held) ?? false;
 }
 
 /** Hands the engine a lease that is held already, so that nothing comes between reading the journal and running. */

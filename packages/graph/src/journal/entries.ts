@@ -10,7 +10,8 @@ export type Entry =
   | { type: "user"; user: string }
   | CheckpointEntry
   | ResultEntry
-  | { type: "pause"; task: number; pauses: readonly Pause[] }
+  /** With `held`, a breakpoint stopped the task before it began. */
+  | { type: "pause"; task: number; pauses: readonly Pause[]; held?: true }
   | { type: "answer"; task: number; key: string; value: unknown }
   /** An attempt threw. With `retried`, the node's retry policy made another. */
   | { type: "error"; task: number; error: Failure; retried?: true }

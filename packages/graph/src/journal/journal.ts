@@ -41,6 +41,8 @@ export interface TaskRecord {
   /** What it waited for when it last stopped, with the questions of its subgraphs. */
   pauses?: readonly Pause[];
   result?: ResultEntry;
+  /** Whether a breakpoint holds it, and it has done nothing since. */
+  held?: true;
   /** Whether it ever stopped short, by a pause or an error. */
   restarted?: true;
   /** Whether an update inside its subgraph moved on without it, so that its questions no longer stand. */
@@ -166,6 +168,7 @@ export class Journal {
 
   private applyToTask(record: TaskRecord, entry: Extract<Entry, { task: number }>): void {
     record.error = entry.type === "error" ? entry.error : undefined;
+    record.held = entry.type === "pause" ? entry.held : undefined;
     if (entry.type === "pause" || entry.type === "error") record.restarted = true;
     if (entry.type === "result") record.result = entry;
     else if (entry.type === "pause") this.applyPause(record, entry);

@@ -128,6 +128,7 @@ class Player extends Recording implements Replayer {
     const goesOn = new Map(following?.entry.next.map((task) => [task.id, task]));
     const tasks = at.next.filter((task) => {
       if (goesOn.has(task.id)) return goesOn.get(task.id)?.applied && !task.applied;
+      if (this.journal.tasks.get(task.id)?.held) return false;
       // A subgraph's last task may have left by `Command.PARENT`, which the journal does not note.
       return this.journal.tasks.has(task.id) || run.caller;
     });

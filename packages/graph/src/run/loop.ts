@@ -1,11 +1,12 @@
 import { START } from "../control.js";
 import { GraphRecursionError, RunDrainedError } from "../errors.js";
-import type { Pause, Task } from "../journal/entries.js";
+import type { Pause } from "../journal/entries.js";
 import { planStep } from "../plan.js";
 import { applyWrites, type Values, type Write } from "../state.js";
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
 import { announceCheckpoint, announcePause, announceResult } from "./announce.js";
+import { holdsAt } from "./breakpoints.js";
 import { valuesSoFar } from "./finished.js";
 import { type Move, moveTo, type Position } from "./position.js";
 import type { Run } from "./run.js";
@@ -31,17 +32,16 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
     run.values = at.values;
     const waiting = breathe(run);
     if (waiting) await waiting;
+    run.stopper.signal.throwIfAborted();
+    if (holdsAt(run, at)) return pause(run, at, []);
     checkMayGoOn(run, at, taken);
-    if (at !== start && breaksAt(run.interruptBefore, at.next)) return pause(run, at, []);
 
     const settled = await runTasks(run, at);
     if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, settled));
 
     const mail = run.watchesMail && (await run.session.hasMail());
-    const before = at;
-    at = await commit(run, before, settled, mail);
+    at = await commit(run, at, settled, mail);
     if (run.asNode) for (const write of ownWrites(settled)) writes.push(write);
-    if (at.next.length > 0 && breaksAt(run.interruptAfter, before.next)) return pause(run, at, []);
   }
   return { values: at.values, writes };
 }
@@ -59,7 +59,6 @@ function breathe(run: Run): Promise<unknown> | undefined {
 }
 
 function checkMayGoOn(run: Run, at: Position, taken: number): void {
-  run.stopper.signal.throwIfAborted();
   if (run.session.config.drain?.aborted && taken >= 0) {
     throw new RunDrainedError("The run stopped between two steps, as asked. invoke(null, config) goes on.");
   }
@@ -68,10 +67,6 @@ function checkMayGoOn(run: Run, at: Position, taken: number): void {
     `The run took its limit of ${taken} steps, and "${at.next[0]?.node}" is still to come. ` +
       `Raise recursionLimit${run.journal ? ", or go on with invoke(null, config)" : ""}.`,
   );
-}
-
-function breaksAt(names: Run["interruptBefore"], tasks: readonly Task[]): boolean {
-  return names !== undefined && tasks.some(({ node }) => node !== START && (names === "*" || names.includes(node)));
 }
 
 /** Runs a step's tasks side by side on one state. A task that fails stops the others. */

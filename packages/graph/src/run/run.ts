@@ -6,8 +6,8 @@ import type { Effect, Journal } from "../journal/journal.js";
 import { validate } from "../schema.js";
 import type { StateRules, Values } from "../state.js";
 import type { ChunkQueue, StreamMode } from "../stream.js";
-import { placeOf } from "../topology.js";
 import { isRecord } from "../values/path.js";
+import { type Breakpoints, checkBreakpoints } from "./breakpoints.js";
 import type { Scope } from "./scope.js";
 import type { Session } from "./session.js";
 
@@ -20,8 +20,6 @@ export interface Placement {
   /** Whether the graph is itself the node, so that its writes go to the parent. */
   asNode?: boolean;
 }
-
-type Breakpoints = readonly string[] | "*" | undefined;
 
 /** One call of one graph: its settings, resolved from the call, the graph and the parent's run. */
 export class Run implements StateRules {
@@ -147,14 +145,5 @@ export class Run implements StateRules {
     }
     const context = checked.problem === undefined ? checked.value : offered;
     return isRecord(context) && isRecord(offered) ? Object.freeze({ ...offered, ...context }) : Object(context);
-  }
-}
-
-export function checkBreakpoints(graph: RunnableGraph, names: Breakpoints = []): void {
-  if (names === "*") return;
-  if (!Array.isArray(names)) throw new InvalidOptionError('A breakpoint option takes a list of node names, or "*".');
-  for (const name of names) {
-    if (placeOf(graph.topology, name, "A breakpoint names").action) continue;
-    throw new InvalidOptionError(`"${name}" takes no step, so a run cannot be held there. Name a node.`);
   }
 }
