@@ -38,7 +38,7 @@ export {
   structuredResponseField,
 } from "./structured-output.js";
 export { type CallOutcome, resultOf, toJson } from "./tools/call.js";
-export { type AnySchema, type JsonSchema, parserFor, parseWith, toJsonSchema, type ValueOf } from "./tools/schema.js";
+export { type AnySchema, type JsonSchema, parseWith, toJsonSchema, type ValueOf } from "./tools/schema.js";
 export {
   isTool,
   type Tool,

@@ -1,4 +1,4 @@
-import { Command, changed, currentTask, ejectable, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
+import { Command, currentTask, ejectable, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
 import type { Message, MessageLike, Usage } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
 import { type ChatModel, callModel, splitSystem } from "../models/model.js";
@@ -56,7 +56,7 @@ export const agentNode = ejectable(function agentNode(options: AgentNodeOptions)
     if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
     offer ??= await describeTools(tools);
     try {
-      const written = await callModel(model, changed(shown, offer));
+      const written = await callModel(model, Object.assign(shown, offer));
       const reply = answerTool ? asAnswer(written, answerTool) : written;
       const update: { messages: Message; usage?: Usage; modelRequests?: number } = { messages: reply };
       if (state.usage && reply.usage) update.usage = reply.usage;

@@ -10,7 +10,7 @@ import {
   suggest,
 } from "glassgraph/graph";
 import { type Content, isContentBlock, newId, type ToolCall, ToolMessage, toMessage } from "../messages/message.js";
-import { parseWith } from "./schema.js";
+import { type Parsed, parseWith } from "./schema.js";
 import type { Tool, ToolRuntime } from "./tool.js";
 
 /** What came of one call. It is plain data, because the journal keeps it. */
@@ -39,7 +39,8 @@ export async function runCall(
   const about = task?.wants("tools") ? { toolCallId: call.id, name: call.name } : undefined;
   if (about) task?.emit("tools", { event: "on_tool_start", ...about, input: call.args });
 
-  const prepared = await prepare(call, tools);
+  const preparing = prepare(call, tools);
+  const prepared = preparing instanceof Promise ? await preparing : preparing;
   if (typeof prepared === "string" && rethrow) throw new Error(prepared);
   const outcome =
     typeof prepared === "string" ? failed(call, prepared) : await execute(call, prepared, runtime, rethrow);
@@ -61,15 +62,22 @@ interface Prepared {
 }
 
 /** The tool and its checked arguments, or why the call cannot run. */
-async function prepare(
+function prepare(
   { name, args, invalid }: ToolCall,
   tools: ReadonlyMap<string, Tool>,
-): Promise<Prepared | string> {
+): Prepared | string | Promise<Prepared | string> {
   const tool = tools.get(name);
   if (invalid) return `${name} did not run. ${invalid}`;
   if (!tool) return `There is no tool "${name}". ${suggest(name, tools.keys())}`;
-  const parsed = await parseWith(tool.schema, args).catch((error) => ({ problem: messageOf(error) }));
-  return "value" in parsed ? { tool, args: parsed.value } : `Invalid arguments for ${name}: ${parsed.problem}`;
+  const refuse = (why: unknown) => `Invalid arguments for ${name}: ${messageOf(why)}`;
+  const accept = (parsed: Parsed<unknown>) =>
+    "value" in parsed ? { tool, args: parsed.value } : refuse(parsed.problem);
+  try {
+    const parsed = parseWith(tool.schema, args);
+    return parsed instanceof Promise ? parsed.then(accept, refuse) : accept(parsed);
+  } catch (error) {
+    return refuse(error);
+  }
 }
 
 function execute(

@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import type { Validator } from "@cfworker/json-schema";
 import { describeIssues, InvalidOptionError, isRecord, isSchema, type Schema } from "glassgraph/graph";
 
@@ -26,29 +27,25 @@ async function convert(schema: Schema): Promise<JsonSchema> {
 
 const validators = new WeakMap<object, Validator>();
 
-/** Checks a value. Gives it as the schema parses it, or one line that names each fault by path. */
-export async function parseWith<Value>(schema: AnySchema<Value>, value: unknown): Promise<Parsed<Value>> {
-  return (await parserFor(schema))(value);
+/**
+ * Checks a value. Gives it as the schema parses it, or one line that names each fault by path.
+ * It answers at once, unless the schema itself is async.
+ */
+export function parseWith<Value>(schema: AnySchema<Value>, value: unknown): Parsed<Value> | Promise<Parsed<Value>> {
+  if (!isSchema(schema)) return parseJson(validatorOf(schema), schema, value);
+  const result = (schema as Schema<Value, unknown>)["~standard"].validate(value);
+  const toParsed = (checked: Awaited<typeof result>) =>
+    checked.issues ? { problem: describeIssues(checked.issues) } : checked;
+  return result instanceof Promise ? result.then(toParsed) : toParsed(result);
 }
 
-/** `parseWith` as a function that answers at once, unless the schema itself is async. */
-export async function parserFor<Value>(
-  schema: AnySchema<Value>,
-): Promise<(value: unknown) => Parsed<Value> | Promise<Parsed<Value>>> {
-  if (isSchema(schema)) {
-    const { validate } = (schema as Schema<Value, unknown>)["~standard"];
-    const toParsed = (result: Awaited<ReturnType<typeof validate>>) =>
-      result.issues ? { problem: describeIssues(result.issues) } : result;
-    return (value) => {
-      const result = validate(value);
-      return result instanceof Promise ? result.then(toParsed) : toParsed(result);
-    };
-  }
-  const validator =
-    validators.get(schema) ??
-    new (await import("@cfworker/json-schema")).Validator(structuredClone(schema), "2020-12", false);
+function validatorOf(schema: JsonSchema): Validator {
+  const known = validators.get(schema);
+  if (known) return known;
+  const library: { Validator: typeof Validator } = createRequire(import.meta.url)("@cfworker/json-schema");
+  const validator = new library.Validator(structuredClone(schema), "2020-12", false);
   validators.set(schema, validator);
-  return (value) => parseJson(validator, schema, value);
+  return validator;
 }
 
 function parseJson<Value>(validator: Validator, schema: JsonSchema, value: unknown): Parsed<Value> {

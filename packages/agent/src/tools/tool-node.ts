@@ -57,7 +57,7 @@ export class ToolNode {
   }
 
   /** When one call pauses the others still finish, and ask their own questions. Only those in line behind it wait. */
-  private async runAll(calls: readonly ToolCall[], start: MessagesState): Promise<CallOutcome[]> {
+  private runAll(calls: readonly ToolCall[], start: MessagesState): Promise<CallOutcome[]> {
     let state: object = start;
     let last: Promise<CallOutcome> | undefined;
     const running = calls.map((call) => {
@@ -69,8 +69,8 @@ export class ToolNode {
       last = last ? last.then(next) : this.run(call, start);
       return last;
     });
-    if (running.length > 1) await Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow)));
-    return Promise.all(running);
+    if (running.length < 2) return Promise.all(running);
+    return Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow))).then(() => Promise.all(running));
   }
 
   private run(call: ToolCall, state: object): Promise<CallOutcome> {

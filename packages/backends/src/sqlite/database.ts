@@ -100,6 +100,15 @@ export class Database {
     });
   }
 
+  /** Runs `work` in a transaction of its own. */
+  writeNow<T>(work: () => T, sync = false): T {
+    if (sync !== this.syncing) this.open().exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
+    this.syncing = sync;
+    const result = this.transaction("BEGIN IMMEDIATE", work);
+    this.markUnfolded(sync);
+    return result;
+  }
+
   /** Gives the pages that were freed back to the file system. */
   shrink(): void {
     this.open().exec("PRAGMA incremental_vacuum");
@@ -148,10 +157,7 @@ export class Database {
   private commit(jobs: readonly Job[], sync: boolean): void {
     if (jobs.length === 0) return;
     try {
-      if (sync !== this.syncing) this.open().exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
-      this.syncing = sync;
-      const results = this.transaction("BEGIN IMMEDIATE", () => jobs.map(({ work }) => work()));
-      this.markUnfolded(sync);
+      const results = this.writeNow(() => jobs.map(({ work }) => work()), sync);
       for (const [index, job] of jobs.entries()) job.resolve(results[index] as never);
     } catch (error) {
       // One write's fault must not fail those that only shared its transaction.
@@ -185,8 +191,7 @@ export class Database {
     try {
       if (readOnly) connection.exec("PRAGMA query_only = ON");
       if (this.isBlank(connection)) this.create(connection);
-      // A short log is soon written over in place, and syncing that is quicker than syncing a file that grows.
-      connection.exec("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 256");
+      connection.exec("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON");
     } catch (error) {
       connection.close();
       opening.discard?.();
@@ -216,6 +221,8 @@ export class Database {
 
   private create(connection: Sqlite.Database): void {
     if (this.options.readOnly) throw this.failure("it is empty");
+    // A commit writes whole pages, and most frames are a few hundred bytes.
+    connection.exec("PRAGMA page_size = 1024");
     // SQLite does not wait for the lock that a change of journal mode takes, so processes that start together retry.
     for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
       try {

@@ -24,6 +24,9 @@ const NEW_EPOCH = "lower(hex(randomblob(8)))";
 const HELD = "name = ? AND lease_token = ?";
 
 export class SqliteDriver implements SaverDriver {
+  /** While one run writes again and again, no other is there to share a transaction with. */
+  private lastToken?: string;
+
   constructor(readonly db: Database) {}
 
   threads() {
@@ -91,7 +94,10 @@ export class SqliteDriver implements SaverDriver {
   }
 
   append(threadId: string, token: string, seq: number, frame: string, sync: boolean) {
-    return this.db.write(() => this.insert(threadId, token, seq, frame), sync);
+    const insert = () => this.insert(threadId, token, seq, frame);
+    const alone = this.lastToken === token;
+    this.lastToken = token;
+    return alone && !sync ? this.db.writeNow(insert) : this.db.write(insert, sync);
   }
 
   async replace(threadId: string, token: string, frames: readonly string[]) {

@@ -63,17 +63,26 @@ export class JournalWriter {
     }
   }
 
-  private async write(sync: boolean): Promise<void> {
+  private write(sync: boolean): void | Promise<void> {
     this.queued = undefined;
     const { threadId, frames } = this.journal;
     if (!frames.dirty && !sync) return;
     try {
-      if (!(await this.driver.append(threadId, this.lease.token, frames.count, frames.take(), sync))) throw this.lost();
+      const stored = this.driver.append(threadId, this.lease.token, frames.count, frames.take(), sync);
+      if (stored !== true) return Promise.resolve(stored).then(this.checkStored, this.fail);
     } catch (error) {
-      this.onFailure?.(error);
-      throw error;
+      this.fail(error);
     }
   }
+
+  private readonly checkStored = (stored: boolean): void => {
+    if (!stored) this.fail(this.lost());
+  };
+
+  private readonly fail = (error: unknown): never => {
+    this.onFailure?.(error);
+    throw error;
+  };
 
   private async renew(): Promise<void> {
     try {

@@ -57,6 +57,12 @@ export function announceStop(
   announceEvent(run, at.step + 1, "task_result", { id: String(task.id), name: task.node, result: {}, ...why });
 }
 
+/** Tasks with siblings were announced as each finished. */
+export function announceStep(run: Run, at: Position, finished: readonly Finished[], next: Position): void {
+  if (finished.length === 1) announceResult(run, at, finished[0] as Finished);
+  announceCheckpoint(run, next);
+}
+
 export function announceCheckpoint(run: Run, at: Position): void {
   if (run.streams.length === 0) return;
   if (at.next[0]?.node !== START) announceValues(run, at.values);

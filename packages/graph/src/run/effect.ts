@@ -47,9 +47,9 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
   if (known?.status === "failed" && known.error) throw revive(known.error);
   let cutOff = spec.once && known?.status === "running";
   const { id } = (known ?? beginEffect(scope, spec)).entry;
-  const mark = (status: Omit<StatusEntry, "type" | "effect">) =>
-    scope.record({ type: "status", effect: id, ...status });
-  if (known) mark({ status: "running" });
+  const mark = (status: StatusEntry["status"], ms?: number, result?: unknown, error?: Failure) =>
+    scope.record({ type: "status", effect: id, status, result, error, ms });
+  if (known) mark("running");
   if (spec.once && !cutOff) await session.writer?.flush(true);
 
   const inner = new Scope(scope.run, scope.at, scope.task, id, scope);
@@ -69,17 +69,22 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
     result = seal(returned, `${spec.name}()`, true);
   } catch (error) {
     await inner.idle();
-    if (inner.pauses || isControlFlow(error) || !(began || cutOff)) mark({ status: "open" });
-    else if (!stopper.signal.aborted && !cutOff) mark({ status: "failed", error: toFailure(error), ms: elapsed() });
+    if (inner.pauses || isControlFlow(error) || !(began || cutOff)) mark("open");
+    else if (!stopper.signal.aborted && !cutOff) mark("failed", elapsed(), undefined, toFailure(error));
     throw inner.pauses ? new GraphInterrupt() : error;
   }
-  mark({ status: "done", result, ms: elapsed() });
+  mark("done", elapsed(), result);
   await session.writer?.flush();
   return result;
 }
 
-async function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
-  return tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work();
+/** Not `async`, which would wrap the work's promise in two more. */
+function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return Promise.resolve(tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work());
+  } catch (error) {
+    return Promise.reject(error);
+  }
 }
 
 export function unknownOutcome<T>({ name, ifUnknown }: EffectSpec<T>): T {

@@ -5,7 +5,7 @@ import { planStep } from "../plan.js";
 import { applyWrites, type Values, type Write } from "../state.js";
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
-import { announceCheckpoint, announcePause, announceResult } from "./announce.js";
+import { announcePause, announceStep } from "./announce.js";
 import { holdsAt } from "./breakpoints.js";
 import { valuesSoFar } from "./finished.js";
 import { type Move, moveTo, type Position } from "./position.js";
@@ -40,22 +40,29 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
     if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, settled));
 
     const mail = run.watchesMail && (await run.session.hasMail());
-    at = await commit(run, at, settled, mail);
+    const next = commit(run, at, settled, mail);
+    // A step is stored before the next begins, and before anyone hears of it.
+    if (run.journal) await run.session.writer?.flush();
+    announceStep(run, at, settled, next);
+    at = next;
     if (run.asNode) for (const write of ownWrites(settled)) writes.push(write);
   }
   return { values: at.values, writes };
 }
 
 let lastBreath = Date.now();
+/** All runs wait on this one promise, so that they go on together and can share their writes. */
+let breath: Promise<void> | undefined;
 
 /** Waits for a stream's reader. Also lets timers run now and then, which a loop of quick nodes never would. */
 function breathe(run: Run): Promise<unknown> | undefined {
   const reading = run.streams.length > 0 ? Promise.all(run.streams.map((stream) => stream.drained())) : undefined;
   if (Date.now() - lastBreath < 20) return reading;
-  return new Promise((resolve) => setImmediate(resolve)).then(() => {
+  breath ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
     lastBreath = Date.now();
-    return reading;
+    breath = undefined;
   });
+  return reading ? Promise.all([breath, reading]) : breath;
 }
 
 function checkMayGoOn(run: Run, at: Position, taken: number): void {
@@ -145,19 +152,13 @@ export function advance(run: Run, at: Position, finished: readonly Finished[], m
 const ownWrites = (finished: readonly Finished[]) =>
   finished.flatMap(({ node, writes }) => (node === START ? [] : writes));
 
-/** A step is stored before the next begins, and before anyone hears of it. */
-async function commit(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Promise<Position> {
-  // Tasks with siblings were stored and announced as each finished.
-  const alone = finished.length === 1 ? finished[0] : undefined;
-  let next: Position;
+/** Adds the step's checkpoint to the journal. */
+function commit(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Position {
   try {
-    next = moveTo(run, at.checkpoint, advance(run, at, finished, mail));
+    return moveTo(run, at.checkpoint, advance(run, at, finished, mail));
   } catch (error) {
-    if (alone) await keepResult(run, at, alone);
+    // Tasks with siblings were stored as each finished. A write that fails stops the run by itself.
+    if (finished.length === 1) keepResult(run, at, finished[0] as Finished)?.catch(() => {});
     throw explainMutation(error, "A junction's router or a `when`");
   }
-  if (run.journal) await run.session.writer?.flush();
-  if (alone) announceResult(run, at, alone);
-  announceCheckpoint(run, next);
-  return next;
 }

@@ -65,6 +65,7 @@ export class Scope {
   unclaimed?: Map<string, Effect[]>;
   /** Set inside an effect that a replay does not go into. */
   opaque = false;
+  info?: TaskInfo;
   /** The last committed state of each subgraph called here that failed, by its error. */
   lastStates?: Map<unknown, Values>;
   private running?: Set<Promise<unknown>>;
@@ -142,8 +143,11 @@ export interface TaskInfo {
 /** The task that the calling code runs in, or undefined outside a graph. */
 export function currentTask(): TaskInfo | undefined {
   const scope = Scope.current();
-  if (!scope) return undefined;
-  const { run, at, task } = scope;
+  if (scope) scope.info ??= scope.outer?.info ?? infoOf(scope);
+  return scope?.info;
+}
+
+function infoOf({ run, at, task }: Scope): TaskInfo {
   return {
     node: task.node,
     step: at.step + 1,

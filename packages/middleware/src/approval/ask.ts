@@ -1,4 +1,4 @@
-import { parserFor, resultOf, type Tool, type ToolCall, type ToolMessage } from "glassgraph/agent";
+import { parseWith, resultOf, type Tool, type ToolCall, type ToolMessage } from "glassgraph/agent";
 import { currentTask, interrupt, isRecord, type Schema, suggest } from "glassgraph/graph";
 
 export const DECISION_TYPES = ["approve", "edit", "reject", "respond"] as const;
@@ -39,7 +39,7 @@ export async function askApproval(proposals: readonly Proposal[]): Promise<Decis
     }),
     reviewConfigs: proposals.map(({ call, allowedDecisions }) => ({ actionName: call.name, allowedDecisions })),
   };
-  const checks = await Promise.all(proposals.map(checkFor));
+  const checks = proposals.map(checkFor);
   return interrupt(request, { responseSchema: responseSchema(checks) }).decisions;
 }
 
@@ -74,12 +74,11 @@ function responseSchema(checks: readonly Check[]): Schema<ApprovalResponse, unkn
 
 const FIELD = { approve: "type", edit: "editedAction", reject: "message", respond: "message" };
 
-async function checkFor({ call, allowedDecisions, tool }: Proposal): Promise<Check> {
-  const parse = tool && allowedDecisions.includes("edit") ? await parserFor(tool.schema) : undefined;
+function checkFor({ call, allowedDecisions, tool }: Proposal): Check {
   const checkEdit: Check = (action) => {
     if (!isRecord(action) || !isRecord(action.args)) return "an edit needs editedAction: { name, args }";
     if (action.name !== call.name) return `an edit must keep the name "${call.name}"`;
-    const parsed = parse?.(action.args);
+    const parsed = tool && parseWith(tool.schema, action.args);
     // An async schema cannot be waited for here. It is applied all the same before the call runs.
     if (parsed instanceof Promise) return void parsed.catch(() => {});
     return parsed?.problem && `the edited arguments do not fit ${call.name}: ${parsed.problem}`;
