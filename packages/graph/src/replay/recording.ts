@@ -5,6 +5,7 @@ import type { Position } from "../run/position.js";
 import type { Run } from "../run/run.js";
 import { GraphInterrupt, ROUTING, Scope } from "../run/scope.js";
 import { equal, firstDifference, type Tolerance } from "../values/compare.js";
+import { seal } from "../values/seal.js";
 import { type Divergence, divergenceAt, type Site } from "./divergence.js";
 import { ignoringIdsAndTimes } from "./tolerance.js";
 
@@ -53,7 +54,10 @@ export class Recording {
   private find(scope: Scope, spec: EffectSpec): Effect | undefined {
     const candidates = scope.run.journal ? candidatesFor(scope, spec) : [];
     const fits = (tolerate?: Tolerance) => candidates.find(({ input }) => equal(input.hold(), spec.input, tolerate));
-    const known = claim(scope, fits() ?? fits(this.tolerance(scope.at)));
+    const exact = fits();
+    // The next input is a patch on this one, and today's copy shares its lists with the state.
+    exact?.input.hold(seal(spec.input, spec.name));
+    const known = claim(scope, exact ?? fits(this.tolerance(scope.at)));
     if (known) {
       this.used.add(known);
       this.journal.effects.get(known.entry.base ?? 0)?.input.release();

@@ -17,10 +17,23 @@ export function appendItems<T>(list: readonly T[], items: readonly T[]): T[] {
   let { lineage } = noteOf(source);
   if (lineage?.items.length !== list.length) lineage = { items: [...source] };
   for (const item of items) lineage.items.push(seal(item, "item"));
-  const longer = adopt(lineage.items.slice());
-  noteOf(longer).lineage = lineage;
-  inheritBytes(longer, source);
-  return longer as T[];
+  return prefixOf(lineage, lineage.items.length, source) as T[];
+}
+
+/** `list` and then `items`, if that is how its lineage goes on. The two can then be compared at a glance. */
+export function alongLineage(list: readonly unknown[], items: readonly unknown[]): unknown[] | undefined {
+  const { lineage } = noteOf(list);
+  const length = list.length + items.length;
+  if (!lineage || lineage.items.length < length) return undefined;
+  const goesOn = items.every((item, index) => Object.is(item, lineage.items[list.length + index]));
+  return goesOn ? prefixOf(lineage, length, list) : undefined;
+}
+
+function prefixOf(lineage: { items: unknown[] }, length: number, shorter: readonly unknown[]): unknown[] {
+  const list = adopt(lineage.items.slice(0, length));
+  noteOf(list).lineage = lineage;
+  inheritBytes(list, shorter);
+  return list;
 }
 
 /** The lineage of a sealed list, which may run on past the list's own end. */

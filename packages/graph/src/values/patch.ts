@@ -1,4 +1,5 @@
 import { itemsOf, type Patch, type Piece } from "./diff.js";
+import { alongLineage } from "./grow.js";
 import { isSealed } from "./mark.js";
 import { type Dict, getKey, setKey } from "./path.js";
 import { adopt } from "./seal.js";
@@ -7,22 +8,26 @@ import { adopt } from "./seal.js";
  * `base` after all `patches`, sealed. Between patches the changed containers are unsealed drafts
  * that change in place, so a thousand appends copy their list once.
  */
-export function applyPatches(base: unknown, patches: Iterable<Patch | undefined>): unknown {
+export function applyPatches(base: unknown, patches: readonly (Patch | undefined)[]): unknown {
   let draft = base;
-  for (const patch of patches) if (patch) draft = apply(draft, patch);
+  for (const patch of patches) if (patch) draft = apply(draft, patch, patches.length === 1);
   return settle(draft);
 }
 
-function apply(value: unknown, patch: Patch): unknown {
+function apply(value: unknown, patch: Patch, alone = false): unknown {
   if ("set" in patch) return patch.set;
   if ("append" in patch) return value + patch.append;
   if ("keys" in patch) {
     const record = isSealed(value) ? copyRecord(value as Dict) : (value as Dict);
     for (const key of patch.drop ?? []) delete record[key];
-    for (const [key, inner] of patch.keys) setKey(record, key, apply(getKey(record, key), inner));
+    for (const [key, inner] of patch.keys) setKey(record, key, apply(getKey(record, key), inner, alone));
     return record;
   }
   if ("keep" in patch) {
+    const [piece, more] = patch.rest;
+    const appends = alone && piece && "add" in piece && !more && patch.keep === (value as unknown[]).length;
+    const known = appends && alongLineage(value as unknown[], piece.add);
+    if (known) return known;
     const list = isSealed(value) ? [...(value as unknown[])] : (value as unknown[]);
     const rest = patch.rest.map((piece) => itemsFor(list, piece));
     list.length = patch.keep;
