@@ -297,7 +297,8 @@ test("a run on disk and in a store replays when both are gone", async () => {
 });
 
 test("only the tools that are safe to repeat are idempotent", () => {
-  const unsafe = (backend) => createFileTools({ backend }).flatMap((tool) => (tool.idempotent ? [] : tool.name));
+  const unsafe = (backend) =>
+    createFileTools({ backend }).flatMap((tool) => (tool.idempotent || tool.pure ? [] : tool.name));
   expect(unsafe(new StateBackend())).toEqual([]);
   expect(unsafe(new StoreBackend())).toEqual(["write_file", "edit_file", "delete"]);
 });

@@ -48,7 +48,7 @@ export class Command<Update = unknown> {
   constructor(options: CommandOptions<Update>) {
     checkOptions("Command", options, ["update", "goto", "resume", "graph"]);
     this.update = options.update;
-    this.goto = [options.goto ?? []].flat();
+    this.goto = options.goto == null ? [] : [options.goto].flat();
     this.resume = options.resume;
     this.graph = options.graph;
   }

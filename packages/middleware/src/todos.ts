@@ -23,7 +23,7 @@ export const writeTodos = tool(
   {
     name: "write_todos",
     description: "Replace the plan with this list. Send every item each time, in the order you mean to do them.",
-    idempotent: true,
+    pure: true,
     schema: {
       type: "object",
       properties: {

@@ -1,5 +1,6 @@
 import {
   Command,
+  changed,
   currentTask,
   effect,
   isControlFlow,
@@ -86,11 +87,11 @@ function execute(
   runtime: ToolRuntime,
   rethrow: boolean,
 ): Promise<CallOutcome> {
-  const { idempotent, delegates, timeoutMs } = tool;
-  const once = !idempotent && !delegates;
+  const { idempotent, pure, delegates, timeoutMs } = tool;
+  const once = !idempotent && !pure && !delegates;
   const ifUnknown = () => failed(call, UNKNOWN_OUTCOME);
   return effect(
-    { kind: "tool", name: call.name, key: call.id, input: call.args, once, delegates, ifUnknown },
+    { kind: "tool", name: call.name, key: call.id, input: call.args, once, pure, delegates, ifUnknown },
     async () => {
       try {
         return finish(call, await (timeoutMs ? runWithin(timeoutMs, tool, args, runtime) : tool.run(args, runtime)));
@@ -147,19 +148,16 @@ export function toJson(value: unknown): string {
 
 function finishCommand(call: ToolCall, { update = {}, goto, graph }: Command): CallOutcome {
   if (!isRecord(update)) throw new Error("The update of a tool's Command must be an object of state keys.");
-  const written = update.messages instanceof Overwrite ? [] : [update.messages ?? []].flat();
+  const written: unknown[] = Array.isArray(update.messages) ? update.messages : [update.messages];
   const own = written.find((message) => isRecord(message) && message.tool_call_id === call.id);
   const toParent = graph === Command.PARENT;
-  const { messages: _, ...rest } = update;
-  const others = written.filter((message) => message !== own);
-  const entries = Object.entries(!own || toParent ? update : others.length > 0 ? { ...rest, messages: others } : rest);
+  const kept = Object.entries(update).filter(([key]) => key !== "messages" || !own || toParent);
+  if (own && !toParent && written.length > 1) kept.push(["messages", written.filter((message) => message !== own)]);
   return {
-    message: own ? new ToolMessage({ name: call.name, ...(own as ToolMessage) }) : resultOf(call, "Done."),
+    message: own ? new ToolMessage(changed({ name: call.name }, own as ToolMessage)) : resultOf(call, "Done."),
     command: {
-      update: Object.fromEntries(
-        entries.map(([key, value]) => [key, value instanceof Overwrite ? value.value : value]),
-      ),
-      overwrites: entries.flatMap(([key, value]) => (value instanceof Overwrite ? key : [])),
+      update: Object.fromEntries(kept.map(([key, value]) => [key, value instanceof Overwrite ? value.value : value])),
+      overwrites: kept.filter(([, value]) => value instanceof Overwrite).map(([key]) => key),
       goto: goto.map((target) => (target instanceof Send ? { ...target } : target)),
       toParent,
     },
@@ -169,11 +167,12 @@ function finishCommand(call: ToolCall, { update = {}, goto, graph }: Command): C
 /** The `Command` that a tool returned, less its own result. */
 export function commandOf({ command }: CallOutcome): Command | undefined {
   if (!command) return undefined;
-  const overwritten = command.overwrites.map((key) => [key, new Overwrite(command.update[key])]);
+  const { update, overwrites, goto, toParent } = command;
+  const overwritten = overwrites.map((key) => [key, new Overwrite(update[key])]);
   return new Command({
-    update: { ...command.update, ...Object.fromEntries(overwritten) },
-    goto: command.goto.map((target) => (typeof target === "string" ? target : new Send(target.node, target.args))),
-    graph: command.toParent ? Command.PARENT : undefined,
+    update: overwrites.length > 0 ? changed(update, Object.fromEntries(overwritten)) : update,
+    goto: goto.length > 0 ? goto.map((to) => (typeof to === "string" ? to : new Send(to.node, to.args))) : undefined,
+    graph: toParent ? Command.PARENT : undefined,
   });
 }
 

@@ -25,6 +25,7 @@ async function convert(schema: Schema): Promise<JsonSchema> {
   throw new InvalidOptionError("This schema cannot be turned into JSON Schema. Use zod, or give JSON Schema itself.");
 }
 
+const NEVER_NULL = /^(string|number|integer|boolean|array|object)$/;
 const validators = new WeakMap<object, Validator>();
 
 /**
@@ -39,11 +40,18 @@ export function parseWith<Value>(schema: AnySchema<Value>, value: unknown): Pars
   return result instanceof Promise ? result.then(toParsed) : toParsed(result);
 }
 
+let library: { Validator: typeof Validator } | undefined;
+
+/** Loads what checks JSON Schema. An agent calls it when it is made, so that its first tool call does not wait. */
+export function validatorClass(): typeof Validator {
+  library ??= createRequire(import.meta.url)("@cfworker/json-schema") as NonNullable<typeof library>;
+  return library.Validator;
+}
+
 function validatorOf(schema: JsonSchema): Validator {
   const known = validators.get(schema);
   if (known) return known;
-  const library: { Validator: typeof Validator } = createRequire(import.meta.url)("@cfworker/json-schema");
-  const validator = new library.Validator(structuredClone(schema), "2020-12", false);
+  const validator = new (validatorClass())(structuredClone(schema), "2020-12", false);
   validators.set(schema, validator);
   return validator;
 }
@@ -61,13 +69,16 @@ function parseJson<Value>(validator: Validator, schema: JsonSchema, value: unkno
 
 /** The tool's own copy of its arguments, with the defaults of those that are absent. Some models say "absent" with null. */
 function withDefaults(schema: unknown, value: unknown): unknown {
-  const { properties = {}, required = [], items } = Object(schema);
-  if (Array.isArray(value)) return value.map((item) => withDefaults(items, item));
+  if (Array.isArray(value)) return value.map((item) => withDefaults(Object(schema).items, item));
   if (!isRecord(value)) return value;
-  const defaults = Object.entries<JsonSchema>(properties).map(([key, property]) => [key, property.default]);
-  const takesNoNull = (key: string) => /^(string|number|integer|boolean|array|object)$/.test(properties[key]?.type);
-  const given = Object.entries(value)
-    .filter(([key, item]) => item !== null || required.includes(key) || !takesNoNull(key))
-    .map(([key, item]) => [key, withDefaults(properties[key], item)]);
-  return Object.fromEntries([...defaults, ...given].filter(([, item]) => item !== undefined));
+  const { properties = {}, required = [] } = Object(schema);
+  const entries: [string, unknown][] = [];
+  for (const key of Object.keys(properties)) {
+    if (properties[key].default !== undefined) entries.push([key, properties[key].default]);
+  }
+  for (const key of Object.keys(value)) {
+    const meansAbsent = value[key] === null && !required.includes(key) && NEVER_NULL.test(properties[key]?.type);
+    if (value[key] !== undefined && !meansAbsent) entries.push([key, withDefaults(properties[key], value[key])]);
+  }
+  return Object.fromEntries(entries);
 }

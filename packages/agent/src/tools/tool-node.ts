@@ -1,8 +1,9 @@
-import { Command, checkOptions, currentTask, END, isControlFlow, noteOrigin } from "glassgraph/graph";
+import { Command, checkOptions, currentTask, END, isControlFlow, isSchema, noteOrigin } from "glassgraph/graph";
 import type { Message, ToolCall } from "../messages/message.js";
 import { messagesStateReducer } from "../messages/reducer.js";
 import { openCalls } from "../messages/turn.js";
 import { type CallOutcome, commandOf, runCall } from "./call.js";
+import { validatorClass } from "./schema.js";
 import { ambientRuntime, type Tool, type Toolkit, toolsByName } from "./tool.js";
 
 export interface MessagesState {
@@ -38,6 +39,7 @@ export class ToolNode {
   ) {
     checkOptions("ToolNode", options, ["handleToolErrors", "sequential", "only"]);
     this.tools = toolsByName(tools);
+    if ([...this.tools.values()].some(({ schema }) => !isSchema(schema))) validatorClass();
     if (new.target === ToolNode) noteOrigin(this, { maker: ToolNode, args: [tools, options] });
   }
 

@@ -32,6 +32,8 @@ export interface ToolOptions<S extends AnySchema = AnySchema> {
   schema?: S;
   /** Safe to run twice. It is then run again after a crash, and needs no sync before it starts. */
   idempotent?: boolean;
+  /** It only computes from its arguments and the state. It is idempotent, and its result needs no write of its own. */
+  pure?: boolean;
   /** It only invokes graphs. A resume goes on inside them, and a replay follows it in. */
   delegates?: boolean;
   timeoutMs?: number;
@@ -71,6 +73,7 @@ export function tool<
     "description",
     "schema",
     "idempotent",
+    "pure",
     "delegates",
     "timeoutMs",
     "returnDirect",

@@ -1,4 +1,4 @@
-import { checkOptions, currentTask } from "glassgraph/graph";
+import { changed, checkOptions, currentTask } from "glassgraph/graph";
 import { Access } from "./access.js";
 import {
   type Backend,
@@ -59,7 +59,7 @@ export function openFiles(source: BackendSource = inState, runtime: FilesRuntime
     store,
     user,
     signal,
-  } = { ...task?.config, ...runtime };
+  } = changed<FilesRuntime, FilesRuntime>(task?.config ?? {}, runtime);
   const scope: BackendScope = { state, changes: {}, context: Object(context), configurable, store, user, signal };
   const backend = typeof source === "function" ? source(scope) : source;
   checkBackend(backend, "The backend");

@@ -20,6 +20,8 @@ export interface EffectSpec<T = unknown> {
   input?: unknown;
   /** Never repeat it: it is marked on disk before it starts, and if cut off gives `UnknownOutcomeError`. */
   once?: boolean;
+  /** It only computes, so nobody could tell if it ran twice, and its result is stored with whatever is next. */
+  pure?: boolean;
   /** A node's retry does it afresh, where other finished effects are kept. */
   perAttempt?: boolean;
   /** It only runs subgraphs and other effects, so a replay runs it and goes in. */
@@ -74,7 +76,7 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
     throw inner.pauses ? new GraphInterrupt() : error;
   }
   mark("done", elapsed(), result);
-  await session.writer?.flush();
+  if (!spec.pure) await session.writer?.flush();
   return result;
 }
 

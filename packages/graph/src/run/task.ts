@@ -118,11 +118,17 @@ function readResult(run: Run, at: Position, { id, node, send }: Task, returned: 
     const goto = part.goto.map((target) => toRoute(run.graph.topology, target, node, run.storable));
     return { id, node, writes: toWrites(run, part.update, author), goto };
   };
-  if (returned instanceof Command || Array.isArray(returned)) checkCommands(run, [returned].flat(), author);
+  if (returned instanceof Command || Array.isArray(returned))
+    checkCommands(run, Array.isArray(returned) ? returned : [returned], author);
   if (!Array.isArray(returned) || !returned.some((part) => part instanceof Command)) return read(returned);
   const results = returned.map(read);
   refuseConflicts(run.fields, results);
-  return { id, node, writes: results.flatMap(({ writes }) => writes), goto: results.flatMap(({ goto }) => goto) };
+  const all = { id, node, writes: [] as Write[], goto: [] as Route[] };
+  for (const { writes, goto } of results) {
+    for (const write of writes) all.writes.push(write);
+    for (const route of goto) all.goto.push(route);
+  }
+  return all;
 }
 
 function checkCommands(run: Run, parts: readonly unknown[], author: string): void {

@@ -1,6 +1,6 @@
 import { inheritBytes } from "./bytes.js";
 import { noteOf } from "./mark.js";
-import { type Dict, setKey } from "./path.js";
+import type { Dict } from "./path.js";
 import { adopt, seal } from "./seal.js";
 
 /**
@@ -59,16 +59,21 @@ export function mergeEntries<T>(
   changes: Readonly<Record<string, T | null>>,
 ): Record<string, T> {
   const source = seal(record, "record");
-  const keys = Object.keys(changes);
-  const merged: Dict = {};
-  for (const key of Object.keys(source)) setKey(merged, key, source[key]);
-  for (const key of keys) {
-    if (changes[key] === null) delete merged[key];
-    else setKey(merged, key, seal(changes[key], key));
-  }
   const note = noteOf(source);
+  const entries = note.entries ?? new Map(Object.entries(source));
+  note.entries = undefined;
   note.token ??= {};
-  noteOf(adopt(merged)).merge = { source: note.token, keys };
+  const keys = Object.keys(changes);
+  for (const key of keys) {
+    if (changes[key] === null) entries.delete(key);
+    else entries.set(key, seal(changes[key], key));
+  }
+  // Filled while it has no prototype, so that V8 treats it as a table and any key is only data.
+  const merged: Dict = Object.create(null);
+  for (const [key, value] of entries) merged[key] = value;
+  const made = noteOf(adopt(Object.setPrototypeOf(merged, Object.prototype)));
+  made.merge = { source: note.token, keys };
+  made.entries = entries;
   return merged as Record<string, T>;
 }
 

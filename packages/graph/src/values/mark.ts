@@ -4,6 +4,8 @@ export interface Note {
   lineage?: { items: unknown[] };
   /** For a record: the token of the one it was made from, and the keys that were set or dropped. */
   merge?: { source: object; keys: readonly string[] };
+  /** For the latest of such records: its entries, which are quicker to copy from. */
+  entries?: Map<string, unknown>;
   /** Stands for this record in a `merge`, since naming the record would keep every earlier version alive. */
   token?: object;
   /** The byte arrays anywhere inside it. */
@@ -27,7 +29,7 @@ class Mark extends Identity {
 
   static noteOf(value: object): Note {
     if (!(#note in value)) return {};
-    value.#note ??= { lineage: undefined, merge: undefined, token: undefined, bytes: undefined };
+    value.#note ??= { lineage: undefined, merge: undefined, entries: undefined, token: undefined, bytes: undefined };
     return value.#note;
   }
 }

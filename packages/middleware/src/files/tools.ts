@@ -78,17 +78,16 @@ export function sampleOf(source: BackendSource): Backend | undefined {
 
 function fileTool(name: string, spec: FileToolSpec, setting: Setting, description = spec.description): Tool {
   const schema = { type: "object", properties: spec.properties, required: spec.required, additionalProperties: false };
-  return tool(
-    (args, runtime) => runFileCall({ ...setting, spec, schema }, { id: runtime.toolCallId, name, args }, runtime),
-    {
-      name,
-      description,
-      schema,
-      sequential: true,
-      // A write to the state takes effect only when its result is saved, so it is safe to run again.
-      idempotent: !spec.writes || setting.backend.constructor === StateBackend,
-    },
-  );
+  const described = { ...setting, spec, schema };
+  return tool((args, runtime) => runFileCall(described, { id: runtime.toolCallId, name, args }, runtime), {
+    name,
+    description,
+    schema,
+    sequential: true,
+    // A write to the state takes effect only when its result is saved, so it is safe to run again.
+    pure: setting.backend.constructor === StateBackend,
+    idempotent: !spec.writes,
+  });
 }
 
 function executeTool(setting: Setting, description?: string): Tool {
