@@ -76,7 +76,7 @@ describe("over Anthropic's protocol", () => {
   });
 });
 
-const SEED = resolve("../shared/seeds/004_54476396522197d6.txt");
+const GUIDE = resolve("../shared/seeds/004_54476396522197d6.txt");
 
 /** The runs of paragraphs that are code. */
 function programsIn(text) {
@@ -89,8 +89,8 @@ function programsIn(text) {
     .filter(Boolean);
 }
 
-describe.skipIf(!existsSync(SEED))("the configuration guide", () => {
-  const programs = existsSync(SEED) ? programsIn(readFileSync(SEED, "utf8")) : [];
+describe.skipIf(!existsSync(GUIDE))("the configuration guide", () => {
+  const programs = existsSync(GUIDE) ? programsIn(readFileSync(GUIDE, "utf8")) : [];
 
   test("has eight programs", () => expect(programs).toHaveLength(8));
 
