@@ -8,7 +8,14 @@ import { originals, parts } from "./programs/ejected-agents.js";
 import { collect, thread } from "./support";
 
 const AGENTS = join(ROOT, "test/programs/ejected-agents.js");
-const STRICT = ["--strict", "--noUnusedLocals", "--noUnusedParameters", "--verbatimModuleSyntax", "--skipLibCheck"];
+const STRICT = [
+  "--strict",
+  "--exactOptionalPropertyTypes",
+  "--noUnusedLocals",
+  "--noUnusedParameters",
+  "--verbatimModuleSyntax",
+  "--skipLibCheck",
+];
 const APPROVE = new Command({ resume: { decisions: [{ type: "approve" }] } });
 const FILES = { "/AGENTS.md": "Be brief.", "/skills/a/SKILL.md": "---\ndescription: Does a.\n---\n" };
 

@@ -5,7 +5,7 @@ export interface CodingOptions {
   folder: string;
   model?: ChatModel | string;
   /** Runs commands with no sandbox, and so asks before each one. */
-  unconfined?: boolean;
+  unconfined?: boolean | undefined;
   checkpointer: Saver;
 }
 

@@ -19,7 +19,7 @@ const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 export interface ResearchOptions {
   model?: ChatModel | string;
   /** The folder of documents to study. */
-  library?: string;
+  library?: string | undefined;
   checkpointer?: Saver;
   store?: BaseStore;
 }

@@ -29,8 +29,8 @@ import { tracer } from "./trace.js";
 
 export interface CompileOptions {
   /** Where threads are kept. For a subgraph, `true` keeps its state from call to call, and `false` records nothing. */
-  checkpointer?: Saver | boolean;
-  store?: BaseStore;
+  checkpointer?: Saver | boolean | undefined;
+  store?: BaseStore | undefined;
   interruptBefore?: readonly string[] | "*";
   interruptAfter?: readonly string[] | "*";
   name?: string;

@@ -8,8 +8,8 @@ import { type Link, providerFetch } from "./transport.js";
 import { defined } from "./wire.js";
 
 interface Address {
-  apiKey?: string;
-  baseURL?: string;
+  apiKey?: string | undefined;
+  baseURL?: string | undefined;
   defaultHeaders?: Record<string, string>;
 }
 

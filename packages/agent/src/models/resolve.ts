@@ -5,8 +5,8 @@ import { ChatOpenAI } from "./openai/model.js";
 import { makerOf, PROVIDERS, variable } from "./services.js";
 
 export interface Connection {
-  apiKey?: string;
-  baseURL?: string;
+  apiKey?: string | undefined;
+  baseURL?: string | undefined;
   maxTokens?: number;
   contextWindow?: number;
 }

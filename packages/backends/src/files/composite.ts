@@ -21,7 +21,7 @@ interface Route {
 export class CompositeBackend implements Backend {
   /** Longest first. */
   readonly routes: readonly Route[];
-  readonly execute?: Backend["execute"];
+  readonly execute?: NonNullable<Backend["execute"]>;
 
   constructor(
     readonly fallback: Backend,

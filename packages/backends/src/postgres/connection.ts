@@ -14,7 +14,7 @@ export interface PostgresPool {
 
 export interface PostgresOptions {
   /** A `postgres://` URL. Give this or `pool`. */
-  connectionString?: string;
+  connectionString?: string | undefined;
   /** A `pg.Pool` of your own. `close` leaves it open. */
   pool?: PostgresPool;
   /** Where the tables are. Default: the URL's `schema` parameter, or `"glassgraph"`. */

@@ -54,7 +54,8 @@ export function printValue(value: unknown, site: Site): string {
   if (isToolkit(value, site)) return module.once(value, "all tools", () => printTools(value, site));
   if (Array.isArray(value)) return module.data(value, hint, () => printList(value, site));
   if (isRecord(value)) return module.data(value, hint, () => printRecord(value, site));
-  return module.parameter(value, hint, site.type);
+  // The option may be optional, but the agent was given it, so the parameter is not.
+  return module.parameter(value, hint, site.type.endsWith('"]') ? `NonNullable<${site.type}>` : site.type);
 }
 
 function printText(text: string, site: Site): string {

@@ -8,7 +8,7 @@ export interface ThreadInfo {
   /** Whether a lease on it has yet to expire. */
   leased: boolean;
   /** Set if a background run on it has yet to be done. */
-  queued?: true;
+  queued?: true | undefined;
 }
 
 export interface Lease {

@@ -52,7 +52,7 @@ export interface DeepAgentOptions<
   State extends StateSchema = StateSchema,
   Context extends StateSchema = StateSchema,
 > extends CompileOptions {
-  model?: ChatModel | string;
+  model?: ChatModel | string | undefined;
   tools?: Toolkit;
   /** Goes ahead of the built-in prompt. */
   systemPrompt?: LoopOptions["systemPrompt"] | SystemMessage;
