@@ -147,6 +147,26 @@ describe.skipIf(!CHROMIUM)("the viewer's page", () => {
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   });
 
+  test("a run that has just begun is never shown as stopped", async () => {
+    const { db, checkpointer } = database();
+    const gates = [];
+    const wait = plainTool("wait", () => new Promise((resolve) => gates.push(resolve)));
+    const llm = scriptedModel(["Hello.", calls(["wait"]), "Finished."]);
+    const agent = createReactAgent({ llm, tools: [wait], checkpointer });
+    await agent.invoke({ messages: ["Hi."] }, thread());
+    const { page, at, text } = await open((await view(db)).url);
+    await text(".status").toBe("done");
+    // The next poll of the list never comes back, so the page must ask when it sees the new steps.
+    await new Promise((held) => page.route("**/api/threads", held, { times: 1 }));
+
+    const running = agent.invoke({ messages: ["Go."] }, thread());
+    await at("tools", 5);
+    expect(await page.locator(".status").textContent()).toBe("running");
+    gates[0]("done");
+    await running;
+    await text(".status").toBe("done");
+  });
+
   test("follows a live run until the reader moves, and starts again when the thread is rewritten", async () => {
     const { db, checkpointer } = database();
     await checkpointer.listThreads();

@@ -9,7 +9,7 @@ import { patternOf } from "./read/search.js";
 import { visible } from "./read/words.js";
 import { ReadingContext, useOpened } from "./reading.js";
 import type { Source } from "./source.js";
-import { useJournal, useThreads } from "./use-journal.js";
+import { isRunning, useJournal, useThreads } from "./use-journal.js";
 import { Conversation } from "./views/conversation.js";
 import { Files } from "./views/files.js";
 import { Header, ThreadFacts } from "./views/header.js";
@@ -35,7 +35,7 @@ export function App({ source }: { source: Source }) {
   if (threadId === undefined) {
     return <Blank picker={picker}>{problem ?? (threads && "No threads yet. A run appears here as it starts.")}</Blank>;
   }
-  const running = threads?.some((thread) => thread.threadId === threadId && thread.running) ?? false;
+  const running = isRunning(threads ?? [], threadId);
   return <Thread key={threadId} {...{ source, threadId, picker, place, move, running }} />;
 }
 
@@ -50,7 +50,9 @@ interface ThreadProps {
 
 function Thread(props: ThreadProps) {
   const { value, problem } = useJournal(props.source, props.threadId);
-  if (value?.journal.head) return <Workspace {...props} loaded={value} problem={problem} />;
+  if (value?.journal.head) {
+    return <Workspace {...props} loaded={value} problem={problem} running={props.running || value.running} />;
+  }
   return (
     <Blank picker={props.picker}>{problem ?? (value ? `There is no thread "${props.threadId}".` : "Reading…")}</Blank>
   );

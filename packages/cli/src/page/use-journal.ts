@@ -10,19 +10,30 @@ export interface Polled<T> {
   problem?: string;
 }
 
+interface Loaded {
+  journal: Journal;
+  /** Asked along with new steps. The list of threads comes later, and until then they would look stopped. */
+  running: boolean;
+}
+
 export function useThreads(source: Source): Polled<ListedThread[]> {
   return usePolled(source, "", POLL_MS.threads, () => source.threads(), JSON.stringify);
 }
 
 /** A thread that is kept up to date. The journal grows in place, so it is the wrapper that is new with each change. */
-export function useJournal(source: Source, threadId: string): Polled<{ journal: Journal }> {
-  return usePolled<{ journal: Journal }>(
-    source,
-    threadId,
-    POLL_MS.journal,
-    async (last) => ({ journal: await source.read(threadId, last?.journal) }),
-    ({ journal }) => `${journal.epoch} ${journal.frames.count}`,
-  );
+export function useJournal(source: Source, threadId: string): Polled<Loaded> {
+  async function read(last?: Loaded): Promise<Loaded> {
+    const known = last?.journal.frames.count;
+    const journal = await source.read(threadId, last?.journal);
+    const stirs = last !== undefined && (last.running || journal.frames.count !== known);
+    return { journal, running: stirs && isRunning(await source.threads(), threadId) };
+  }
+  const versionOf = ({ journal, running }: Loaded) => `${journal.epoch} ${journal.frames.count} ${running}`;
+  return usePolled(source, threadId, POLL_MS.journal, read, versionOf);
+}
+
+export function isRunning(threads: readonly ListedThread[], threadId: string): boolean {
+  return threads.some((thread) => thread.threadId === threadId && thread.running);
 }
 
 /** Reads again and again, never twice at once, and renders only when `versionOf` says that something changed. */

@@ -88,7 +88,8 @@ function Box({ node, state, times, onClick }: { node: PlacedNode; state: string;
       <text>{label}</text>
       {kind === "node" && times > 1 && (
         <text class="times" x={width / 2 - 4} y={-height / 2 - 1}>
-          ×{times}
+          {/* As two text nodes, the number's halo would cover the sign. */}
+          {`×${times}`}
         </text>
       )}
     </g>

@@ -41,7 +41,8 @@ export function ReplayButton({ actions }: { actions: Actions }) {
                 {visible(
                   `Diverged at step ${divergence.step}, in ${[...divergence.namespace, divergence.node].join(" › ")}`,
                 )}{" "}
-                ({visible(divergence.kind)}), after {count(steps, "matching step")}.
+                ({visible(divergence.kind)}), after {count(steps, "matching step")}. Lines with - are recorded, and
+                those with + are today's.
               </Notice>
               <Diff text={divergence.diff} />
               <div class="actions">
