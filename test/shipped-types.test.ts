@@ -15,11 +15,11 @@ test("the shipped types need neither the source nor an optional peer", async () 
   for (const path of ["package.json", "dist/types"]) {
     cpSync(path, join(project, "node_modules/glassgraph", path), { recursive: true });
   }
-  cpSync("test/types/installed.ts", join(project, "installed.mts"));
+  for (const name of ["installed", "exported"]) cpSync(`test/types/${name}.ts`, join(project, `${name}.mts`));
   const config = {
     extends: resolve("test/types/tsconfig.json"),
-    compilerOptions: { skipLibCheck: false },
-    include: ["installed.mts"],
+    compilerOptions: { skipLibCheck: false, declaration: true },
+    include: ["*.mts"],
   };
   writeFileSync(join(project, "tsconfig.json"), JSON.stringify(config));
   const { stdout, exitCode } = await execa("tsc", ["-p", project], { preferLocal: true, reject: false });

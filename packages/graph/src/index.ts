@@ -34,7 +34,7 @@ export { type Agenda, planStep, type Route } from "./plan.js";
 export type { Divergence } from "./replay/divergence.js";
 export { type ForkOptions, rootOf } from "./replay/fork.js";
 export type { ReplayResult } from "./replay/replay.js";
-export { type EffectSpec, effect, task } from "./run/effect.js";
+export { type EffectSpec, effect, type TaskFunction, task } from "./run/effect.js";
 export { type Interrupt, interrupt, matchAnswers } from "./run/interrupt.js";
 export { type AbandonedEffect, abandonedEffects, readInbox } from "./run/leftovers.js";
 export { unpackRoutes } from "./run/position.js";

@@ -1,3 +1,3 @@
 export { type AsyncSubAgentOptions, asyncTasksNode, createAsyncSubAgentMiddleware } from "./fragment.js";
-export { type AsyncTask, asyncBasesField, asyncTasksField } from "./tasks.js";
+export { type AsyncBase, type AsyncTask, asyncBasesField, asyncTasksField } from "./tasks.js";
 export { asyncTaskTools } from "./tools.js";

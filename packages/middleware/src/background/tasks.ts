@@ -18,15 +18,18 @@ export interface AsyncChild extends BackgroundGraph {
 }
 
 /** What a task's changes are measured against: what it was given, or had made when they were last taken. */
-interface Base {
+export interface AsyncBase {
   shared: Record<string, unknown>;
   lastMessage?: string;
 }
 
 export const asyncTasksField = Annotation<Record<string, AsyncTask>>({ reducer: mergeEntries, default: () => ({}) });
-export const asyncBasesField = Annotation<Record<string, Base>>({ reducer: mergeEntries, default: () => ({}) });
+export const asyncBasesField = Annotation<Record<string, AsyncBase>>({ reducer: mergeEntries, default: () => ({}) });
 
-export type TaskRuntime = ToolRuntime<{ asyncTasks?: Record<string, AsyncTask>; asyncBases?: Record<string, Base> }>;
+export type TaskRuntime = ToolRuntime<{
+  asyncTasks?: Record<string, AsyncTask>;
+  asyncBases?: Record<string, AsyncBase>;
+}>;
 
 /** What the five tools do. Each runs inside a tool call, so a replay starts no child. */
 export class AsyncTasks {

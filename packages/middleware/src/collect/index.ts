@@ -1,2 +1,2 @@
-export { collectMiddleware, collectResults, handoversField, needsCollect } from "./collect.js";
+export { collectMiddleware, collectResults, type Handover, handoversField, needsCollect } from "./collect.js";
 export { repairMiddleware, repairNode, wasCutShort } from "./repair.js";
