@@ -30,6 +30,7 @@ export { type PruneOptions, Saver, type SaverOptions, type ThreadExport, unlessA
 export type { JournalWriter } from "./journal/writer.js";
 export { checkCount, checkOptions, suggest } from "./names.js";
 export { ejectable, listOf, noteOrigin, type Origin, originOf } from "./origin.js";
+export { optionalPeer } from "./peer.js";
 export { type Agenda, planStep, type Route } from "./plan.js";
 export type { Divergence } from "./replay/divergence.js";
 export { type ForkOptions, rootOf } from "./replay/fork.js";

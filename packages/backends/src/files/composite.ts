@@ -121,10 +121,10 @@ function checkRoutes(routes: readonly Route[]): void {
   }
 }
 
+const METHODS = ["stat", "read", "write", "delete", "list"];
+
 export function checkBackend(backend: Backend, what: string): void {
-  const missing = ["stat", "read", "write", "delete", "list"].filter(
-    (key) => typeof Object(backend)[key] !== "function",
-  );
+  const missing = METHODS.filter((key) => typeof Object(backend)[key] !== "function");
   if (missing.length === 0) return;
   const why = backend instanceof Promise ? "is a promise. Await it first" : `lacks the methods ${missing.join(", ")}`;
   throw new InvalidOptionError(`${what} ${why}.`);

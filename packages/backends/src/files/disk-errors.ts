@@ -29,3 +29,12 @@ export function explained(error: unknown, path: string, scope?: BackendScope): n
 export function ifMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error;
 }
+
+/** The same for a synchronous call. */
+export function unlessMissing<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    return ifMissing(error as NodeJS.ErrnoException);
+  }
+}

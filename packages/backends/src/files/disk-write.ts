@@ -1,6 +1,7 @@
 import { constants, promises as fs } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type FileContent, FileError } from "./backend.js";
 import { ifMissing } from "./disk-errors.js";
 
@@ -49,7 +50,7 @@ async function acquire(lock: string): Promise<FileHandle> {
     if (file) return file;
     const stats = await fs.lstat(lock).catch(ifMissing);
     if (stats && Math.abs(Date.now() - stats.mtimeMs) > STALE_MS) await fs.rm(lock, { force: true });
-    else await new Promise((wake) => setTimeout(wake, wait * Math.random()));
+    else await sleep(wait * Math.random());
   }
 }
 

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import {
@@ -10,8 +10,9 @@ import {
   type FileStat,
   type FolderEntry,
 } from "./backend.js";
-import { explained, ifMissing } from "./disk-errors.js";
+import { explained, ifMissing, unlessMissing } from "./disk-errors.js";
 import { isLock, replaceFile } from "./disk-write.js";
+import { folderHolds, follow, resolveProtected } from "./host-paths.js";
 import { isWithin, nameOf, outside, parentOf, rebase } from "./paths.js";
 
 export interface FilesystemBackendOptions {
@@ -25,7 +26,6 @@ export interface FilesystemBackendOptions {
 
 export const FILESYSTEM_OPTIONS = ["rootDir", "virtualMode", "protectedFiles"];
 
-const MOST_LINKS = 40;
 const CHUNK_BYTES = 64 * 1024;
 
 /**
@@ -147,36 +147,18 @@ export class FilesystemBackend implements Backend {
   ): Promise<T> {
     try {
       const [root, real] = [follow(this.rootDir), follow(join(this.rootDir, path))];
-      const way = relative(root, real);
-      if (way.split(sep)[0] === ".." || isAbsolute(way)) throw outside(rebase(path, "/", scope?.mount ?? "/"));
+      if (!folderHolds(root, real)) throw outside(rebase(path, "/", scope?.mount ?? "/"));
       if (this.protectedFiles.includes(real)) throw guarded(path, scope);
-      return await use(real, `/${way.replaceAll(sep, "/")}`, root);
+      return await use(real, `/${relative(root, real).replaceAll(sep, "/")}`, root);
     } catch (error) {
       return explained(error, path, scope);
     }
   }
 }
 
-/** Checks the option `protectedFiles`, and gives its real paths. */
-export function resolveProtected(files: readonly string[] = []): string[] {
-  if (Array.isArray(files) && files.every((file) => typeof file === "string" && file !== ""))
-    return files.map((file) => follow(resolve(file)));
-  throw new InvalidOptionError("protectedFiles takes a list of paths of files.");
-}
-
 function guarded(path: string, scope?: BackendScope): FileError {
   const shown = rebase(path, "/", scope?.mount ?? "/");
   return new FileError("FILE_DENIED", `Permission denied. ${shown} is or holds a file that the host protects.`);
-}
-
-/** Like `realpath`, also for what does not exist yet and for a link that points at such a thing. */
-function follow(path: string, links = 0): string {
-  const real = unlessMissing(() => fs.realpathSync.native(path));
-  if (real !== undefined || dirname(path) === path) return real ?? path;
-  const place = join(follow(dirname(path), links), basename(path));
-  if (!unlessMissing(() => fs.lstatSync(place))?.isSymbolicLink()) return place;
-  if (links >= MOST_LINKS) throw Object.assign(new Error(), { code: "ELOOP" });
-  return follow(resolve(dirname(place), fs.readlinkSync(place)), links + 1);
 }
 
 /** Opens a regular file. A pipe or a device, which might never end, is refused. */
@@ -189,12 +171,4 @@ function openFile(real: string): { fd: number; size: number } | undefined {
   fs.closeSync(fd);
   if (stats.isDirectory()) return undefined;
   throw Object.assign(new Error(), { code: "ENXIO" });
-}
-
-function unlessMissing<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    return ifMissing(error as NodeJS.ErrnoException);
-  }
 }

@@ -62,7 +62,7 @@ export function openFiles(source: BackendSource = inState, runtime: FilesRuntime
   } = changed<FilesRuntime, FilesRuntime>(task?.config ?? {}, runtime);
   const scope: BackendScope = { state, changes: {}, context: Object(context), configurable, store, user, signal };
   const backend = typeof source === "function" ? source(scope) : source;
-  checkBackend(backend, "The backend");
+  if (!(backend instanceof StateBackend)) checkBackend(backend, "The backend");
   return new Files(backend, scope, options);
 }
 

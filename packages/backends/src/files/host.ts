@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { type Backend, FileError } from "./backend.js";
 import { CompositeBackend } from "./composite.js";
 import { FilesystemBackend } from "./disk.js";
-import { isWithin } from "./paths.js";
+import { outermost } from "./paths.js";
 
 /** A backend whose paths are the host's own, as a shell sees them, and which has these folders and nothing else. */
 export function hostFolders(folders: readonly string[], cwd = folders[0] ?? "."): Backend {
@@ -13,8 +13,7 @@ export function hostFolders(folders: readonly string[], cwd = folders[0] ?? ".")
     if (!/^~(\/|$)/.test(typed)) return resolve(start, typed);
     throw new FileError("FILE_INVALID", `${typed} names a home folder. Give a full path, or one relative to ${start}.`);
   };
-  const all = [...new Set([...named, ...named.filter(existsSync).map((folder) => realpathSync(folder))])];
-  const roots = all.filter((folder) => !all.some((other) => other !== folder && isWithin(folder, other)));
+  const roots = outermost([...named, ...named.filter(existsSync).map((folder) => realpathSync(folder))]);
   if (roots.includes("/")) return Object.assign(new FilesystemBackend({ rootDir: "/" }), { resolvePath });
   const refuse = async (path: string): Promise<never> => {
     const refusal = `${path} is outside the allowed folders: ${named.join(", ")}.`;

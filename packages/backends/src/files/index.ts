@@ -15,6 +15,7 @@ export { CompositeBackend } from "./composite.js";
 export { FilesystemBackend, type FilesystemBackendOptions } from "./disk.js";
 export { type FileEntry, type Files, type FilesOptions, type FilesRuntime, openFiles } from "./files.js";
 export { hostFolders } from "./host.js";
+export { folderHolds, resolveFolders } from "./host-paths.js";
 export type { Page as FilePage } from "./lines.js";
 export { mimeTypeOf } from "./mime.js";
 export { normalizePath } from "./paths.js";

@@ -2,8 +2,12 @@ import { FileError, type FolderEntry } from "./backend.js";
 
 const LONGEST_PATH = 1024;
 
+/** Nearly every path: absolute, in plain ASCII, and with no name that starts with a dot. It needs no change. */
+const PLAIN_PATH = /^(?:\/[\w-][\w.-]*)+$/;
+
 /** A path as backends take it: absolute, without `.`, `..` or a slash at its end. Refuses one that climbs out. */
 export function normalizePath(path: string): string {
+  if (typeof path === "string" && path.length <= LONGEST_PATH && PLAIN_PATH.test(path)) return path;
   if (typeof path !== "string" || /[\0\p{Surrogate}]/u.test(path)) {
     throw new FileError("FILE_INVALID", "A path must be well-formed text without NUL.");
   }
@@ -34,6 +38,11 @@ export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 /** Whether `path` is `folder` or lies below it. */
 export const isWithin = (path: string, folder: string) => path === folder || path.startsWith(prefixOf(folder));
+
+/** The folders that lie in none of the others. */
+export function outermost(folders: readonly string[]): string[] {
+  return [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && isWithin(path, other)));
+}
 
 /** A path within the folder `from`, moved to the same place within `to`. */
 export function rebase(path: string, from: string, to: string): string {

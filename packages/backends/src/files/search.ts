@@ -56,7 +56,11 @@ export async function grepIn(place: Searchable, pattern: string, options: GrepOp
       file.count++;
       if (mode === "content") file.lines.push(match);
       return mode === "files_with_matches" ? "stop" : undefined;
-    }).catch((error) => (path === place.resolve(options.path ?? ".") ? Promise.reject(error) : ifFileError(error)));
+    }).catch((error) => {
+      // A file that cannot be read is passed over, unless it is the one that was asked for.
+      if (path === place.resolve(options.path ?? ".")) throw error;
+      ifFileError(error);
+    });
     if (file.count > 0) result.found.push(file);
     if (result.more) break;
   }

@@ -71,7 +71,7 @@ export class StateBackend implements Backend {
 }
 
 /** Behind a route, a file keeps its whole path, so that two routes to the state never meet. */
-const keyOf = (path: string, { mount = "/" }: BackendScope) => rebase(path, "/", mount);
+const keyOf = (path: string, { mount }: BackendScope) => (mount ? rebase(path, "/", mount) : path);
 
 function fileAt(key: string, { state, changes }: BackendScope): FileData | undefined {
   return (key in changes ? changes[key] : state.files?.[key]) ?? undefined;
@@ -95,7 +95,7 @@ function isFolder(path: string, scope: BackendScope): boolean {
   const known = witnesses.get(files) ?? noteFolders(new Map(), Object.keys(files));
   if (Object.isFrozen(files)) witnesses.set(files, known);
   const witness = known.get(keyOf(path, scope));
-  if (witness === undefined) return keysBelow(path, { ...scope, state: {} }).length > 0;
+  if (witness === undefined) return writtenBelow(path, scope).length > 0;
   return fileAt(witness, scope) !== undefined || keysBelow(path, scope).length > 0;
 }
 
@@ -103,7 +103,13 @@ function keysBelow(folder: string, scope: BackendScope): string[] {
   const { state, changes } = scope;
   const prefix = prefixOf(keyOf(folder, scope));
   const kept = Object.keys(state.files ?? {}).filter((key) => key.startsWith(prefix) && !(key in changes));
-  return kept.concat(Object.keys(changes).filter((key) => key.startsWith(prefix) && changes[key]));
+  return kept.concat(writtenBelow(folder, scope));
+}
+
+/** The files below a folder that this call has written. */
+function writtenBelow(folder: string, scope: BackendScope): string[] {
+  const prefix = prefixOf(keyOf(folder, scope));
+  return Object.keys(scope.changes).filter((key) => key.startsWith(prefix) && scope.changes[key]);
 }
 
 /** The record of a file that is written at this moment, over `old` if there was one. */

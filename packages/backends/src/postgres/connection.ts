@@ -1,4 +1,13 @@
-import { FORMAT_VERSION, GlassgraphError, InvalidOptionError, messageOf, StorageError } from "glassgraph/graph";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  FORMAT_VERSION,
+  GlassgraphError,
+  InvalidOptionError,
+  messageOf,
+  optionalPeer,
+  StorageError,
+} from "glassgraph/graph";
+import { untilItWorks } from "../until-it-works.js";
 import { createTables } from "./tables.js";
 
 /** What Glassgraph needs of a `pg.Pool`. It is spelled out so that these types need no `pg`. */
@@ -27,6 +36,7 @@ export const POSTGRES_OPTIONS = ["connectionString", "pool", "schema", "readOnly
 
 /** How long a statement waits for a server that has gone away. */
 const OUTAGE_MS = 30_000;
+const CONNECT_MS = 10_000;
 const ignore = () => {};
 
 /** A pool and a schema. It connects on first use, rides out a restart, and its errors never hold the password. */
@@ -36,7 +46,6 @@ export class Connection {
   readonly schema: string;
   private readonly label: string;
   private opening?: Promise<PostgresPool>;
-  private ready?: Promise<void>;
   private reached = false;
   private closed = false;
   private readonly names = new Map<string, string>();
@@ -73,13 +82,7 @@ export class Connection {
   }
 
   /** Makes the tables, unless they exist. */
-  setup(): Promise<void> {
-    this.ready ??= this.prepare().catch((error) => {
-      this.ready = undefined;
-      throw error;
-    });
-    return this.ready;
-  }
+  readonly setup = untilItWorks(() => this.prepare());
 
   pool(): Promise<PostgresPool> {
     this.opening ??= this.open();
@@ -94,14 +97,14 @@ export class Connection {
 
   private async open(): Promise<PostgresPool> {
     if (this.options.pool) return this.options.pool;
-    const { default: pg } = await loadPeer("pg", () => import("pg"));
+    const { default: pg } = await optionalPeer("pg", import("pg"));
     const connectionString = this.options.connectionString?.trim();
     const pool = new pg.Pool({
       connectionString,
       allowExitOnIdle: true,
       keepAlive: true,
       keepAliveInitialDelayMillis: CONNECT_MS,
-      Client: patient(pg.Client),
+      Client: withConnectLimit(pg.Client),
     });
     // The pool drops a broken connection by itself, and whoever uses one gets the error.
     return pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
@@ -141,7 +144,7 @@ export class Connection {
         const again = this.reached && isOutage(error) && (repeatable || !sent) && waited < OUTAGE_MS;
         if (!again) throw this.failure(explain(error), error);
       }
-      await new Promise((resolve) => setTimeout(resolve, pause));
+      await sleep(pause);
       // Capped, so that a process that was frozen does not take its own absence for the server's.
       waited += Math.min(Date.now() - started, CONNECT_MS);
     }
@@ -166,16 +169,6 @@ export class Connection {
 export const digest = (data: string | Buffer): Buffer =>
   process.getBuiltinModule("node:crypto").createHash("sha256").update(data).digest();
 
-/** Loads an optional peer dependency, or says how to get it. */
-export async function loadPeer<Module>(name: string, load: () => Promise<Module>): Promise<Module> {
-  try {
-    return await load();
-  } catch (cause) {
-    if (Object(cause).code !== "ERR_MODULE_NOT_FOUND") throw cause;
-    throw new StorageError(`This needs the package "${name}". Install it: npm install ${name}`, { cause });
-  }
-}
-
 type Client = Awaited<ReturnType<PostgresPool["connect"]>>;
 
 async function ask(client: Client, statement: Parameters<Client["query"]>[0]): Promise<unknown[]> {
@@ -192,10 +185,8 @@ async function ask(client: Client, statement: Parameters<Client["query"]>[0]): P
   }
 }
 
-const CONNECT_MS = 10_000;
-
 /** Limits the time to connect. The pool's own option would limit the wait for a free connection too. */
-function patient(Base: typeof import("pg").Client) {
+function withConnectLimit(Base: typeof import("pg").Client) {
   return class extends Base {
     constructor(config?: import("pg").ClientConfig) {
       super({ ...config, connectionTimeoutMillis: CONNECT_MS });
@@ -215,10 +206,10 @@ function parseUrl(text: string): URL {
 /** True if the server or the way to it is down, and false if the server refused the statement. */
 function isOutage(error: unknown): boolean {
   const { code = "", severity } = Object(error);
+  // The server's own errors have a severity. These codes mean a lost connection, a shutdown, or too many clients.
   if (severity) return /^(08|57P0[1-35]|53300)/.test(code);
-  return /^E[A-Z_]+$/.test(code) && !code.startsWith("ERR_")
-    ? true
-    : /terminated|not queryable|timeout/i.test(messageOf(error));
+  const fromSocket = /^E[A-Z_]+$/.test(code) && !code.startsWith("ERR_");
+  return fromSocket || /terminated|not queryable|timeout/i.test(messageOf(error));
 }
 
 function explain(error: unknown): string {

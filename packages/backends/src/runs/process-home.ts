@@ -23,19 +23,19 @@ const BUSY_RETRY_MS = 500;
 export function keepSweeping(sweep: () => Promise<unknown>, onError: HomeOptions["onError"]): () => Promise<void> {
   let failing = false;
   let current: Promise<void> | undefined;
+  const attempt = async () => {
+    try {
+      await sweep();
+      failing = false;
+    } catch (error) {
+      if (!failing) onError(error);
+      failing = true;
+    }
+  };
   const start = () => {
-    current ??= sweep()
-      .then(
-        () => false,
-        (error) => {
-          if (!failing) onError(error);
-          return true;
-        },
-      )
-      .then((failed) => {
-        failing = failed;
-        current = undefined;
-      });
+    current ??= attempt().finally(() => {
+      current = undefined;
+    });
   };
   const timer = setInterval(start, SWEEP_MS).unref();
   start();

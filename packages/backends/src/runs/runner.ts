@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   detached,
   InvalidOptionError,
@@ -31,9 +32,8 @@ export interface Hosted {
 /** After this many starts without an orderly stop, a run is taken to be what kills its workers. */
 const MOST_ATTEMPTS = 20;
 const CANCEL_POLL_MS = 1000;
-const LAST_WORD_MS = 300;
-
-const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+/** The pause after a failed attempt, and the time that another worker gets to report its own. */
+const GRACE_MS = 300;
 
 /** Does a thread's runs, in order. Both homes use it; they differ only in who calls `serve`, and when. */
 export class Runner {
@@ -58,7 +58,7 @@ export class Runner {
       if (!run || phaseOf(run) !== "due") return undefined;
       const hosted = this.graphs.get(run.graph);
       if (!hosted || this.drain.signal.aborted) return run;
-      if (run.notice) await this.tell(run, hosted);
+      if (run.notice) await this.postNotice(run, hosted);
       else if (!(await this.take(run, hosted))) return run;
     }
   }
@@ -82,7 +82,7 @@ export class Runner {
     return stopped(run, { error: undefined, ...stop, ...(!news && { notice: run.notice }) });
   }
 
-  private async tell(run: RunRecord, { notice }: Hosted): Promise<void> {
+  private async postNotice(run: RunRecord, { notice }: Hosted): Promise<void> {
     if (run.notify && notice && !isActive(run))
       await this.saver.post(run.notify, { id: run.notice, content: notice(infoOf(run)) });
     await this.table.update(run.id, (now) => (now.notice === run.notice ? { ...now, notice: undefined } : undefined));
@@ -96,7 +96,7 @@ export class Runner {
     try {
       writer = await writeIfFree(this.saver, seen.threadId);
     } catch (error) {
-      await this.stumble(seen, error);
+      await this.countFailedOpening(seen, error);
       return true;
     }
     if (!writer) return false;
@@ -109,7 +109,7 @@ export class Runner {
       const stop = await detached(() => attempt(run, graph, this.saver, writer, config));
       await writer.close();
       await this.finish(run, stop, writer);
-      if (stop.status === "queued" && stop.error) await sleep(LAST_WORD_MS);
+      if (stop.status === "queued" && stop.error) await sleep(GRACE_MS);
       return true;
     } finally {
       ended.abort();
@@ -118,19 +118,19 @@ export class Runner {
   }
 
   /** A thread that cannot be opened costs its run an attempt, so that a damaged one is not tried for ever. */
-  private async stumble({ id, turn }: RunRecord, error: unknown): Promise<void> {
+  private async countFailedOpening({ id, turn }: RunRecord, error: unknown): Promise<void> {
     const run = await this.table.update(id, (now) => {
       if (!isActive(now) || now.turn !== turn) return undefined;
       const tried = { ...now, attempts: now.attempts + 1, error: toFailure(error) };
       return tried.attempts < MOST_ATTEMPTS ? tried : abandoned(tried);
     });
     this.keeper.note(run);
-    await sleep(LAST_WORD_MS);
+    await sleep(GRACE_MS);
   }
 
   private async start(id: string, { journal }: JournalWriter): Promise<RunRecord | undefined> {
     // A worker frees the thread just before it reports, so one that seems to have died gets a moment.
-    if ((await this.table.get(id)).status === "running") await sleep(LAST_WORD_MS);
+    if ((await this.table.get(id)).status === "running") await sleep(GRACE_MS);
     const turn = crypto.randomUUID();
     const head = journal.head?.id ?? 0;
     const run = await this.table.update(id, (now) => {

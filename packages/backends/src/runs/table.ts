@@ -26,13 +26,14 @@ export class RunTable {
   ) {}
 
   static of({ driver }: Saver): RunTable {
-    const table =
-      tables.get(driver) ??
-      (driver instanceof PostgresDriver
-        ? new RunTable(driver.db, `${driver.db.schema}.runs`)
-        : new RunTable(sqlOf(driver instanceof SqliteDriver ? driver.db : new Database(":memory:")), "runs"));
+    const table = tables.get(driver) ?? RunTable.open(driver);
     tables.set(driver, table);
     return table;
+  }
+
+  private static open(driver: SaverDriver): RunTable {
+    if (driver instanceof PostgresDriver) return new RunTable(driver.db, `${driver.db.schema}.runs`);
+    return new RunTable(sqlOf(driver instanceof SqliteDriver ? driver.db : new Database(":memory:")), "runs");
   }
 
   /** Stores a run, unless one has its id. Says if it did. */
@@ -128,7 +129,8 @@ function columnsOf(run: RunRecord): string[] {
 
 function sqlOf(db: Database): Sql {
   // To SQLite, `$1` is a parameter with the name "1".
-  const all = <Row>(text: string, values: unknown[] = []) => db.sql<Row>(text).all({ ...[undefined, ...values] });
+  const named = (values: unknown[]) => Object.fromEntries(values.map((value, index) => [index + 1, value]));
+  const all = <Row>(text: string, values: unknown[] = []) => db.sql<Row>(text).all(named(values));
   return {
     read: async (text, values) => db.read(() => all(text, values)),
     write: (text, values) => db.write(() => all(text, values), true),

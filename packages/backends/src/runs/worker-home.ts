@@ -1,7 +1,9 @@
 import { EventEmitter, once } from "node:events";
-import { setTimeout } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { optionalPeer } from "glassgraph/graph";
 import type { WorkerEvents } from "graphile-worker";
-import { type Connection, loadPeer } from "../postgres/connection.js";
+import type { Connection } from "../postgres/connection.js";
+import { untilItWorks } from "../until-it-works.js";
 import { type Home, type HomeOptions, keepSweeping, SWEEP_MS } from "./process-home.js";
 import type { Runner } from "./runner.js";
 
@@ -25,7 +27,6 @@ const URGENT = -1;
 export class WorkerHome implements Home {
   private readonly schemaName: string;
   private readonly schema: string;
-  private library?: Promise<Library>;
   private working?: Promise<() => Promise<void>>;
 
   constructor(
@@ -55,16 +56,10 @@ export class WorkerHome implements Home {
   }
 
   /** Loads the library and makes its tables. */
-  ready(): Promise<Library> {
-    this.library ??= this.migrate().catch((error) => {
-      this.library = undefined;
-      throw error;
-    });
-    return this.library;
-  }
+  readonly ready = untilItWorks(() => this.migrate());
 
   private async migrate(): Promise<Library> {
-    const library = await loadPeer("graphile-worker", () => import("graphile-worker"));
+    const library = await optionalPeer("graphile-worker", import("graphile-worker"));
     await this.db.setup();
     await library.runMigrations({ ...this.settings(library), pgPool: await this.pool() });
     return library;
@@ -85,7 +80,7 @@ export class WorkerHome implements Home {
     const crews = [first];
     while (!signal.aborted) {
       await crews.at(-1)?.leaving;
-      await setTimeout(SWEEP_MS, undefined, { signal }).catch(() => {});
+      await sleep(SWEEP_MS, undefined, { signal }).catch(() => {});
       if (signal.aborted) break;
       await this.migrate()
         .then(async (library) => crews.push(await this.hire(library)))

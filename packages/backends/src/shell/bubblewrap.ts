@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { isWithin } from "../files/paths.js";
-import { outermost, type Policy, pinnedFolders, realPaths } from "./policy.js";
+import { isWithin, outermost } from "../files/paths.js";
+import { type Policy, pinnedFolders, realPaths } from "./policy.js";
 
 /** `/run`, `/var` and `/tmp` are left out: they hold the sockets of the host's services, and other programs' data. */
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/sys"];

@@ -3,7 +3,6 @@ export type { CommandResult } from "./command.js";
 export {
   type CommandOptions,
   NoSandboxError,
-  resolveFolders,
   type SandboxOptions,
   type Shell,
   sandboxedShell,

@@ -24,11 +24,6 @@ const PARTS_OF_AN_INSTALL = [
   ...["pipx/venvs", "share/pipx/venvs", "share/uv/tools", "share/uv/python"],
 ];
 
-/** The folders that lie in none of the others. */
-export function outermost(folders: readonly string[]): string[] {
-  return [...new Set(folders)].filter((path) => !folders.some((other) => other !== path && isWithin(path, other)));
-}
-
 /** The writable folders above the protected files, outermost first. To move one would move the file. */
 export function pinnedFolders({ protectedFiles = [], writable }: Policy): string[] {
   const above = (path: string): string[] =>

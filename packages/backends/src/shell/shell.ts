@@ -1,11 +1,11 @@
 import { promises as fs } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, join } from "node:path";
 import { checkCount, checkOptions, effect, GlassgraphError, InvalidOptionError, isRecord } from "glassgraph/graph";
-import { resolveProtected } from "../files/disk.js";
-import { isWithin } from "../files/paths.js";
+import { resolveFolders, resolveProtected } from "../files/host-paths.js";
+import { isWithin, outermost } from "../files/paths.js";
 import { type CommandResult, runCommand } from "./command.js";
-import { installedTools, outermost, realPaths, trustedPath } from "./policy.js";
+import { installedTools, realPaths, trustedPath } from "./policy.js";
 import { findSandbox, type Sandbox } from "./sandbox.js";
 
 export interface CommandOptions {
@@ -123,12 +123,4 @@ function limitsOf({ timeout = 120, maxOutputBytes = 200_000, env = {} }: Command
   checkCount("maxOutputBytes", maxOutputBytes);
   if (!isRecord(env) && env !== process.env) throw new InvalidOptionError("env must be an object of strings.");
   return { timeout, maxOutputBytes };
-}
-
-/** Checks an option that lists folders, and makes its paths absolute. */
-export function resolveFolders(option: string, folders: readonly string[]): string[] {
-  if (!Array.isArray(folders) || folders.some((path) => typeof path !== "string" || /^$|^~(\/|$)/.test(path))) {
-    throw new InvalidOptionError(`${option} takes paths of folders. For "~", use os.homedir().`);
-  }
-  return folders.map((path) => resolve(path));
 }

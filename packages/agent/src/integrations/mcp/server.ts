@@ -1,6 +1,5 @@
 import type { CallToolResult, Client, RequestOptions, Tool, Transport } from "@modelcontextprotocol/client";
-import { detached, messageOf } from "glassgraph/graph";
-import { optionalPeer } from "../peer.js";
+import { detached, messageOf, optionalPeer } from "glassgraph/graph";
 import type { ServerSettings } from "./config.js";
 import { McpError } from "./error.js";
 

@@ -1,4 +1,4 @@
-import { InvalidOptionError } from "glassgraph/graph";
+import { InvalidOptionError } from "./errors.js";
 
 /** Waits for the import of an optional peer, and says how to install one that is absent. */
 export function optionalPeer<Module>(name: string, loading: Promise<Module>): Promise<Module> {
