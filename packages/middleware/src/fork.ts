@@ -22,7 +22,7 @@ import {
   suggest,
 } from "glassgraph/graph";
 import { hasLargeResult, longestResult, type OffloadOptions, offloadNode } from "./context/offload.js";
-import { optionsOf } from "./deep/fragments.js";
+import { optionsOf } from "./fragments.js";
 
 export interface ForkRunOptions extends Omit<ForkOptions, "answer"> {
   /** New results by call id, for calls of the latest reply. A call that has not run yet then never does. */
@@ -57,12 +57,7 @@ export async function forkRun(graph: Forkable, config: RunConfig, options: ForkR
   // By its id, since a fork inherits nothing of a step that stopped short.
   const snapshot = await graph.getState((await graph.getState(config)).config);
   const since = await toolCallsSince(graph, snapshot);
-  const transcript: readonly Message[] = Object(snapshot.values).messages ?? [];
-  const change: Change | undefined = toolResults
-    ? withResults(transcript, toolResults)
-    : reply === undefined
-      ? undefined
-      : withReply(transcript, reply, snapshot.next);
+  const change = changeOf(snapshot, options);
   const edits = change && {
     values: {
       ...plain.values,
@@ -84,6 +79,15 @@ export async function forkRun(graph: Forkable, config: RunConfig, options: ForkR
 interface Change {
   messages: object[];
   asNode?: string | null;
+}
+
+function changeOf(
+  { values, next }: StateSnapshot<unknown>,
+  { toolResults, reply }: ForkRunOptions,
+): Change | undefined {
+  const transcript: readonly Message[] = Object(values).messages ?? [];
+  if (toolResults) return withResults(transcript, toolResults);
+  return reply === undefined ? undefined : withReply(transcript, reply, next);
 }
 
 function withResults(transcript: readonly Message[], results: Readonly<Record<string, Content>>): Change {

@@ -1,5 +1,5 @@
 export { assertReplays } from "./assert-replays.js";
-export * from "./backend-contract/index.js";
+export { backendContract } from "./backend-contract.js";
 export type { ContractCase } from "./contract.js";
 export { saverContract } from "./saver-contract.js";
 export {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Annotation, Command, interrupt, type Lease, Saver, START, StateGraph, task } from "glassgraph/graph";
 import { type Assert, type Checks, type ContractCase, casesOf } from "./contract.js";
 
@@ -18,7 +19,6 @@ const graphOn = (checkpointer: Saver, work: () => unknown = () => "done") =>
 
 const on = (thread_id: string) => ({ configurable: { thread_id } });
 const lease = (token: string, ttlMs = 60_000): Lease => ({ token, holder: "elsewhere 1 1", ttlMs });
-const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** A saver on the same storage that remembers nothing, as in another process. */
 const reopened = (saver: Saver) => new Saver(saver.driver);

@@ -1,5 +1,6 @@
 import { BaseChatModel, type GenerateOptions, type ModelRequest, type Reply } from "glassgraph/agent";
-import { checkOptions, InvalidOptionError } from "glassgraph/graph";
+import { checkOptions } from "glassgraph/graph";
+import { checkScript, words } from "./script.js";
 
 export type ScriptedReply = string | Reply;
 
@@ -18,8 +19,7 @@ export interface ScriptedModelOptions {
 /** A model whose replies are written beforehand. It streams them word by word, and needs no key. */
 export function scriptedModel(script: Script, options: ScriptedModelOptions = {}): ScriptedModel {
   checkOptions("scriptedModel", options, ["contextWindow", "model", "provider"]);
-  if (typeof script !== "function" && !Array.isArray(script))
-    throw new InvalidOptionError("A script is a list of replies, or a function.");
+  checkScript(script);
   return new ScriptedModel(script, options);
 }
 
@@ -53,7 +53,7 @@ export class ScriptedModel extends BaseChatModel {
     options.signal?.throwIfAborted();
     const reply = typeof written === "string" ? { content: written } : written;
     if (!options.stream || !(options.onDelta || options.onEvent)) return reply;
-    for (const content of reply.content?.match(/\s*\S+\s*|\s+/g) ?? []) {
+    for (const content of words(reply.content)) {
       await options.onEvent?.({ type: "text", text: content });
       await options.onDelta?.({ content });
       options.signal?.throwIfAborted();

@@ -43,6 +43,12 @@ export async function askApproval(proposals: readonly Proposal[]): Promise<Decis
   return interrupt(request, { responseSchema: responseSchema(checks) }).decisions;
 }
 
+/** The same from inside a tool, for its own call. Every kind of decision is allowed. */
+export async function askAbout(proposal: Omit<Proposal, "allowedDecisions">): Promise<Decision> {
+  const [decision = { type: "reject" }] = await askApproval([{ ...proposal, allowedDecisions: DECISION_TYPES }]);
+  return decision;
+}
+
 /** The result of a call that is not to run, or undefined if it is. */
 export function declined(call: ToolCall, decision: Decision): ToolMessage | undefined {
   if (decision.type === "respond") return resultOf(call, decision.message);

@@ -9,10 +9,11 @@ import {
   type RunnableGraph,
 } from "glassgraph/graph";
 import { collectMiddleware } from "../collect/collect.js";
-import { INSTEAD } from "../deep/instead.js";
+import { lacking } from "../fragments.js";
+import { INSTEAD } from "../instead.js";
 import { AdaptedGraph } from "../subagents/adapted.js";
 import { compileSubagent, sharingWith } from "../subagents/child.js";
-import { asTheyAre, type Sharing } from "../subagents/sharing.js";
+import { asOverwrites, type Sharing } from "../subagents/sharing.js";
 import { type AnySubAgent, checkSubagents, rosterOf } from "../subagents/spec.js";
 import { type AsyncChild, AsyncTasks, asyncBasesField, asyncTasksField, noticeOf } from "./tasks.js";
 import { asyncTaskTools } from "./tools.js";
@@ -42,8 +43,7 @@ export function createAsyncSubAgentMiddleware(options: AsyncSubAgentOptions): Fr
     prompt: options.systemPrompt ?? PROMPT,
     dispatch: Object.fromEntries(tools.map(({ name }) => [name, "async_tasks"])),
     pauses: true,
-    needs: (fragments) =>
-      [inboxMiddleware(), collectMiddleware()].filter((needed) => !fragments.some(({ name }) => name === needed.name)),
+    needs: (fragments) => lacking(fragments, [inboxMiddleware(), collectMiddleware()]),
     wire(graph, loop) {
       const children = subagents.map((spec) => {
         // The inbox is how `update_async_task` reaches it.
@@ -70,7 +70,7 @@ export const asyncTasksNode = ejectable(function asyncTasksNode(
 /** A run's input is stored as plain data, so its shared fields are marked only as the run starts. */
 function hosted(child: RunnableGraph, sharing: Sharing): AsyncChild {
   const graph = new AdaptedGraph(child as CompiledStateGraph, (input, config) => [
-    isRecord(input) ? asTheyAre(child, input, sharing) : input,
+    isRecord(input) ? asOverwrites(child, input, sharing) : input,
     config,
   ]);
   return { graph, sharing, notice: noticeOf };

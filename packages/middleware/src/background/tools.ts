@@ -1,5 +1,7 @@
 import { type Tool, tool } from "glassgraph/agent";
 import { ejectable, InvalidGraphError } from "glassgraph/graph";
+import type { Listed } from "../subagents/spec.js";
+import { type TaskArgs, taskSchema } from "../subagents/task.js";
 import type { AsyncTasks, TaskRuntime } from "./tasks.js";
 
 const text = (description: string) => ({ type: "string", minLength: 1, description });
@@ -12,28 +14,16 @@ const object = (properties: Record<string, object>) => ({
 
 /** The five tools, for `subagents`. `tasks` is asked for only when one of them runs. */
 export const asyncTaskTools = ejectable(function asyncTaskTools(
-  subagents: readonly { name: string; description: string }[],
+  subagents: readonly Listed[],
   tasks: () => AsyncTasks = noNode,
 ): Tool[] {
-  const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   return [
-    tool(
-      (args: { description: string; subagent_type: string }, runtime: TaskRuntime) =>
-        tasks().start(args.subagent_type, args.description, runtime),
-      {
-        name: "start_async_task",
-        description: "Start a subagent on a self-contained task in the background, and get the task's id at once.",
-        idempotent: true,
-        schema: object({
-          description: text("The whole brief: the goal, the facts and paths it needs, and what it should report back"),
-          subagent_type: {
-            type: "string",
-            enum: subagents.map(({ name }) => name),
-            description: `Who is to do it:\n${list}`,
-          },
-        }),
-      },
-    ),
+    tool((args: TaskArgs, runtime: TaskRuntime) => tasks().start(args.subagent_type, args.description, runtime), {
+      name: "start_async_task",
+      description: "Start a subagent on a self-contained task in the background, and get the task's id at once.",
+      idempotent: true,
+      schema: taskSchema(subagents),
+    }),
     tool((args: { task_id: string }, runtime: TaskRuntime) => tasks().check(args.task_id, runtime), {
       name: "check_async_task",
       description:

@@ -34,7 +34,8 @@ export const handoversField = Annotation<Record<string, Handover>>({ reducer: me
 
 /** Whether a subagent changed something, or results arrived out of order. */
 export function needsCollect(state: CollectState): boolean {
-  return hasHandovers(state) || (state.messages.at(-2)?.role !== "assistant" && inCallOrder(state.messages).length > 0);
+  const hasOneResult = state.messages.at(-2)?.role === "assistant";
+  return hasHandovers(state) || (!hasOneResult && inCallOrder(state.messages).length > 0);
 }
 
 export function hasHandovers({ handovers = {} }: CollectState): boolean {

@@ -1,7 +1,7 @@
 import { type Fragment, sectionsField } from "glassgraph/agent";
 import { FileError, type FilePolicy, type Files, filesField, openFiles } from "glassgraph/backends";
 import { effect, ejectable, START } from "glassgraph/graph";
-import { policyOf } from "../files/tools.js";
+import { policyOf } from "../files/policy.js";
 import {
   checkSources,
   type GuardedSources,

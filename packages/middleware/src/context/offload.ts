@@ -10,7 +10,7 @@ import {
 } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { checkCount, checkOptions, ejectable, START } from "glassgraph/graph";
-import { INSTEAD } from "../deep/instead.js";
+import { INSTEAD } from "../instead.js";
 import { Archive, mediaOf } from "./archive.js";
 import { readerUnlessPresent } from "./reader.js";
 import { estimateTokens } from "./tokens.js";

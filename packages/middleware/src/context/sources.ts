@@ -1,9 +1,9 @@
 import type { Fragment } from "glassgraph/agent";
 import { type BackendSource, FileError, type Files, normalizePath } from "glassgraph/backends";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
-import { optionsOf } from "../deep/fragments.js";
-import { INSTEAD } from "../deep/instead.js";
-import { type PermissionLists, permissionListsOf } from "../files/tools.js";
+import { type PermissionLists, permissionListsOf } from "../files/policy.js";
+import { optionsOf } from "../fragments.js";
+import { INSTEAD } from "../instead.js";
 import { backendAmong } from "./reader.js";
 
 /** Where a feature reads its part of the prompt from. */
@@ -44,11 +44,11 @@ export async function readSourceText(files: Files, path: string): Promise<string
   if (stat.size > LARGEST_FILE) {
     throw new FileError("FILE_INVALID", `${path} has ${stat.size} bytes. The limit is ${LARGEST_FILE}.`);
   }
+  const notText = () => new FileError("FILE_ENCODING", `${path} is not UTF-8 text. Save it as UTF-8.`);
   const text = await files.readText(path).catch((error) => {
-    if (Object(error).code === "FILE_ENCODING") return "\0";
-    throw error;
+    throw Object(error).code === "FILE_ENCODING" ? notText() : error;
   });
-  if (text?.includes("\0")) throw new FileError("FILE_ENCODING", `${path} is not UTF-8 text. Save it as UTF-8.`);
+  if (text?.includes("\0")) throw notText();
   return text;
 }
 

@@ -35,6 +35,8 @@ import {
   createSummarizationMiddleware,
 } from "../context/index.js";
 import { createFilesystemMiddleware } from "../files/fragment.js";
+import { promptOf, refuseOverlap, withFragments } from "../fragments.js";
+import { INSTEAD } from "../instead.js";
 import { tokenBudgetMiddleware } from "../limits/budget.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
@@ -44,8 +46,6 @@ import type { AnySubAgent } from "../subagents/spec.js";
 import { createSubAgentMiddleware } from "../subagents/subagents.js";
 import { type Todo, todoListMiddleware } from "../todos.js";
 import { assembleForCaller } from "./assemble.js";
-import { promptOf, refuseOverlap, withFragments } from "./fragments.js";
-import { INSTEAD } from "./instead.js";
 
 export interface DeepAgentOptions<
   Response extends AnySchema = AnySchema,

@@ -1,8 +1,6 @@
-import { type Loop, loopOf, type Tool, type Toolkit } from "glassgraph/agent";
+import { loopOf, type Tool, type Toolkit } from "glassgraph/agent";
 import type { RunnableGraph } from "glassgraph/graph";
-import { toolsOf } from "../profiles/apply.js";
-
-type Parts = Pick<Loop, "tools" | "fragments">;
+import { type Parts, toolsOf } from "../fragments.js";
 
 /** The agent inside a tool. */
 interface Guest {
@@ -30,11 +28,14 @@ export function withGuests(host: Parts): Parts {
     if (!part.tools?.some(guestIn)) return part;
     return { ...part, tools: part.tools.map((item) => guestIn(item)?.under(host, item as Tool) ?? item) };
   };
-  return { tools: bind(host).tools, fragments: [...host.fragments.map(bind), { name: "guests", ...within(graphs) }] };
+  return {
+    tools: bind(host).tools,
+    fragments: [...host.fragments.map(bind), { name: "guests", ...declarationsOf(graphs) }],
+  };
 }
 
 /** What a fragment that runs these graphs must declare of them. */
-export function within(graphs: readonly RunnableGraph[]): { otherTools: Toolkit; pauses: boolean } {
+export function declarationsOf(graphs: readonly RunnableGraph[]): { otherTools: Toolkit; pauses: boolean } {
   const loops = graphs.flatMap((graph) => loopOf(Reflect.get(graph, "builder")) ?? []);
   return {
     otherTools: loops.flatMap(toolsOf),

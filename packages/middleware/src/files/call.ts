@@ -1,21 +1,14 @@
 import { type Content, type JsonSchema, resultOf, type ToolCall, type ToolRuntime } from "glassgraph/agent";
-import { type BackendSource, FileError, FilePolicy, type Files, openFiles } from "glassgraph/backends";
+import { type BackendSource, FileError, type FilePolicy, type Files, openFiles } from "glassgraph/backends";
 import { Command, effect } from "glassgraph/graph";
-import { askApproval, DECISION_TYPES, declined } from "../approval/ask.js";
+import { askAbout, declined } from "../approval/ask.js";
+import { policyFor } from "./policy.js";
 import type { FileToolSpec } from "./specs.js";
 
+/** The files that a tool works on, and its own rules. */
 export interface Setting {
   backend: BackendSource;
   policy?: FilePolicy;
-}
-
-/** The key in `configurable` of the `FilePolicy` of the agents above a graph. */
-export const POLICY_ABOVE = Symbol("the denials of the agents above this graph");
-
-/** A tool's own rules, with any that its run is held to. */
-export function policyFor({ policy }: Setting, { configurable }: ToolRuntime): FilePolicy | undefined {
-  const above: FilePolicy | undefined = Reflect.get(configurable, POLICY_ABOVE);
-  return above && policy ? new FilePolicy(above, policy) : (above ?? policy);
 }
 
 interface FileTool extends Setting {
@@ -31,7 +24,7 @@ interface Outcome {
 /** Runs one call of a file tool. If it meets an "ask" rule, which it does before it changes anything, it pauses. */
 export async function runFileCall(tool: FileTool, call: ToolCall, runtime: ToolRuntime) {
   const { backend, spec } = tool;
-  const policy = policyFor(tool, runtime);
+  const policy = policyFor(tool.policy, runtime);
   const attempt = async (args: ToolCall["args"], approved = false): Promise<Outcome> => {
     const files = openFiles(backend, runtime, { policy, approved });
     return { content: await spec.run(files, args as never), changes: files.changes };
@@ -41,9 +34,7 @@ export async function runFileCall(tool: FileTool, call: ToolCall, runtime: ToolR
   // Recorded, so that the answer is heeded even if the files have changed by the time it comes.
   const first = await effect({ kind: "approval", name: "attempt" }, () => attempt(call.args).catch(toQuestion));
   if (typeof first !== "string") return finish(call, first);
-  const [decision = { type: "reject" }] = await askApproval([
-    { call, tool, description: first, allowedDecisions: DECISION_TYPES },
-  ]);
+  const decision = await askAbout({ call, tool, description: first });
   if (decision.type !== "edit") return declined(call, decision) ?? finish(call, await attempt(call.args, true));
   const { args } = decision.editedAction;
   const { content, changes } = await attempt(args, true);

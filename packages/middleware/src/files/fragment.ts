@@ -1,8 +1,9 @@
 import type { Fragment } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { checkOptions } from "glassgraph/graph";
-import { INSTEAD } from "../deep/instead.js";
-import { createFileTools, FILE_TOOL_OPTIONS, type FileToolsOptions, policyOf } from "./tools.js";
+import { INSTEAD } from "../instead.js";
+import { policyOf } from "./policy.js";
+import { createFileTools, FILE_TOOL_OPTIONS, type FileToolsOptions } from "./tools.js";
 
 export interface FilesystemMiddlewareOptions extends FileToolsOptions {
   /** Replaces the prompt's section on files. */

@@ -1,7 +1,7 @@
 import type { Fragment } from "glassgraph/agent";
 import { inStateFolder, normalizePath, openFiles } from "glassgraph/backends";
 import { isRecord, type Schema } from "glassgraph/graph";
-import { optionsOf } from "../deep/fragments.js";
+import { optionsOf } from "../fragments.js";
 import { type FileToolsOptions, sampleOf } from "./tools.js";
 
 const UNSEEN = `input files go in the state, and the file tools look for this one on a disk or in a store. Write it there, with openFiles(backend).write(path, text), or route its folder to a StateBackend`;

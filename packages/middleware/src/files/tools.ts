@@ -1,25 +1,16 @@
-import { resultOf, type Tool, ToolMessage, tool } from "glassgraph/agent";
-import {
-  type Backend,
-  type BackendSource,
-  type FilePermission,
-  FilePolicy,
-  openFiles,
-  StateBackend,
-} from "glassgraph/backends";
+import { type Tool, tool } from "glassgraph/agent";
+import { type Backend, type BackendSource, openFiles, StateBackend } from "glassgraph/backends";
 import { checkOptions, ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
-import { COMMAND_SCHEMA, executeOrAsk } from "../workspace/approve-command.js";
-import { policyFor, runFileCall, type Setting } from "./call.js";
+import { runFileCall, type Setting } from "./call.js";
+import { executeTool } from "./execute.js";
+import { type PermissionOptions, policyOf } from "./policy.js";
 import { FILE_TOOLS, type FileToolSpec } from "./specs.js";
 
 export type FileToolName = keyof typeof FILE_TOOLS | "execute";
 
-export interface FileToolsOptions {
+export interface FileToolsOptions extends PermissionOptions {
   /** Default: the state. */
   backend?: BackendSource;
-  permissions?: readonly FilePermission[];
-  /** The rules of the agents above this one. Each list is judged alone, and the strictest verdict holds. */
-  inheritedPermissions?: readonly (readonly FilePermission[])[];
   customToolDescriptions?: Partial<Record<FileToolName, string>> | null;
   /** Which tools to make. By default all, with `execute` if the backend has it: a factory is called once to see. */
   tools?: readonly FileToolName[] | "all" | null;
@@ -48,19 +39,6 @@ export const createFileTools = ejectable(function createFileTools(options: FileT
   });
 });
 
-/** Nothing where no rule restricts anything, so that links need not be looked up. */
-export function policyOf(options: FileToolsOptions): FilePolicy | undefined {
-  const policy = new FilePolicy(...permissionListsOf(options));
-  return policy.has("deny") || policy.has("ask") ? policy : undefined;
-}
-
-export type PermissionLists = readonly (readonly FilePermission[])[];
-
-/** All the rules that hold for these tools: a list for each agent, their own last. */
-export function permissionListsOf({ inheritedPermissions = [], permissions }: FileToolsOptions = {}): PermissionLists {
-  return permissions === undefined ? inheritedPermissions : [...inheritedPermissions, permissions];
-}
-
 /** The backend that a source gives outside a run, if it gives one. */
 export function sampleOf(source: BackendSource): Backend | undefined {
   if (source.constructor?.name === "AsyncFunction") {
@@ -88,30 +66,4 @@ function fileTool(name: string, spec: FileToolSpec, setting: Setting, descriptio
     pure: setting.backend.constructor === StateBackend,
     idempotent: !spec.writes,
   });
-}
-
-function executeTool(setting: Setting, description?: string): Tool {
-  return tool(
-    async ({ command }: { command: string }, runtime) => {
-      const shell = openFiles(setting.backend, runtime).backend;
-      if (!shell.execute) throw new InvalidOptionError("This backend has no shell.");
-      policyFor(setting, runtime)?.checkAgainst(shell);
-      const outcome = await executeOrAsk(shell.execute.bind(shell), command, runtime);
-      if (outcome instanceof ToolMessage) return outcome;
-      const { output, exitCode, truncated } = outcome;
-      const ending = exitCode === null ? "[The command was stopped.]" : `[Exit code ${exitCode}.]`;
-      const parts = [output, truncated && "[Part of the output was left out.]", exitCode !== 0 && ending];
-      const content = parts.filter(Boolean).join("\n") || "[No output.]";
-      return resultOf({ id: runtime.toolCallId, name: "execute" }, content, exitCode === 0 ? "success" : "error");
-    },
-    {
-      name: "execute",
-      description:
-        description ??
-        "Run a shell command and get its output. Each command starts afresh in the working folder, with no input. Use relative paths in it. Prefer the file tools for reading, searching and editing.",
-      schema: COMMAND_SCHEMA,
-      // A command must find the file that was written just before it.
-      sequential: true,
-    },
-  );
 }

@@ -1,10 +1,9 @@
-import { type Fragment, isTool, type Loop, type Toolkit, withNeeded } from "glassgraph/agent";
+import { type Fragment, isTool, type Toolkit, withNeeded } from "glassgraph/agent";
 import { ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
-import { optionsOf, withFragments } from "../deep/fragments.js";
+import { optionsOf, type Parts, toolsOf, withFragments } from "../fragments.js";
 import { extrasOf, fragmentName, type HarnessProfile } from "./profile.js";
 
 type ToolChanges = Pick<HarnessProfile, "excludedTools" | "toolDescriptionOverrides">;
-type Parts = Pick<Loop, "tools" | "fragments">;
 
 /** An agent's tools and fragments as `profile` wants them. */
 export function applyProfile(profile: HarnessProfile, given: Parts): Parts {
@@ -46,10 +45,6 @@ export const adjustTools = ejectable(function adjustTools(tools: Toolkit, change
 /** An agent's tools and fragments before any profile, since a subagent on another model has another. */
 export function beforeProfile(parts: Parts): Parts {
   return optionsOf<Parts>(parts.fragments, "profile") ?? parts;
-}
-
-export function toolsOf({ tools = [], fragments }: Parts): Toolkit {
-  return [...tools, ...fragments.flatMap((fragment) => [...(fragment.tools ?? []), ...(fragment.otherTools ?? [])])];
 }
 
 const BUILT_IN = {

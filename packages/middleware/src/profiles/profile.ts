@@ -1,6 +1,6 @@
 import type { ChatModel, Fragment } from "glassgraph/agent";
 import { checkOptions, InvalidOptionError, isRecord } from "glassgraph/graph";
-import { withFragments } from "../deep/fragments.js";
+import { withFragments } from "../fragments.js";
 
 /** How the subagent `general-purpose` differs from its default. */
 export interface GeneralPurposeOptions {

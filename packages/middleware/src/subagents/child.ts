@@ -3,9 +3,9 @@ import { CompiledStateGraph, InvalidOptionError, specOf } from "glassgraph/graph
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
 import { createSkillsMiddleware } from "../context/index.js";
 import { assembleAgent, type Recipe, recipeOf } from "../deep/assemble.js";
-import { optionsOf, promptOf, refuseOverlap, withFragments } from "../deep/fragments.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
-import { permissionListsOf, policyOf } from "../files/tools.js";
+import { permissionListsOf, policyOf } from "../files/policy.js";
+import { optionsOf, promptOf, refuseOverlap, withFragments } from "../fragments.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";

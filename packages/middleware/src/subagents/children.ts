@@ -1,6 +1,6 @@
 import { type ChatModel, type Fragment, type Loop, resolveModel, type Toolkit } from "glassgraph/agent";
 import type { RunnableGraph } from "glassgraph/graph";
-import { optionsOf, withFragments } from "../deep/fragments.js";
+import { optionsOf, withFragments } from "../fragments.js";
 import { checkGeneralPurpose, type GeneralPurposeOptions } from "../profiles/profile.js";
 import { compileSubagent, GENERAL_PURPOSE, sharingWith } from "./child.js";
 import type { Sharing } from "./sharing.js";

@@ -9,7 +9,7 @@ import {
   stateAtFailure,
 } from "glassgraph/graph";
 import { shareBudget, tokensOf } from "../limits/budget.js";
-import { asTheyAre, handoverOf, type Sharing, type State, sharedWith } from "./sharing.js";
+import { asOverwrites, handoverOf, type Sharing, type State, sharedWith } from "./sharing.js";
 
 /**
  * Runs `child` on one task, from inside a tool that `delegates`. Gives the call's result, with the child's
@@ -24,7 +24,7 @@ export async function delegate(
   const given = sharedWith(child, runtime.state, sharing);
   // The parent's state may have been updated during a pause. What the child never had, it has not deleted.
   const first = (resumedInput(child) as State | undefined) ?? given;
-  const input = { ...asTheyAre(child, given, sharing), messages: [{ role: "user", content: description }] };
+  const input = { ...asOverwrites(child, given, sharing), messages: [{ role: "user", content: description }] };
   const outcome = await run(child, input, runtime);
   return handBack(child, first, { ...outcome, description }, runtime, sharing);
 }

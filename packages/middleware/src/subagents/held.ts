@@ -8,8 +8,7 @@ import {
 } from "glassgraph/graph";
 import { overseerOf } from "../approval/approve.js";
 import type { InterruptOn } from "../approval/rules.js";
-import { POLICY_ABOVE } from "../files/call.js";
-import { type PermissionLists, policyOf } from "../files/tools.js";
+import { type PermissionLists, POLICY_ABOVE, policyOf } from "../files/policy.js";
 import { AdaptedGraph } from "./adapted.js";
 
 /** The approvals and denials of the agents above a graph, one list or record for each. */

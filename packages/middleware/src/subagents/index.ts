@@ -1,6 +1,4 @@
-export { compileSubagent, sharingWith } from "./child.js";
 export type { SubAgentMiddlewareOptions } from "./children.js";
-export { delegate } from "./delegate.js";
 export { heldTo } from "./held.js";
 export { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 export type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";

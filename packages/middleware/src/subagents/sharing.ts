@@ -1,16 +1,10 @@
 import type { Message, Usage } from "glassgraph/agent";
-import {
-  type FileOperation,
-  type FilePermission,
-  FilePolicy,
-  filesField,
-  HISTORY_FOLDER,
-  inStateFolder,
-} from "glassgraph/backends";
+import { type FileOperation, FilePolicy, filesField, HISTORY_FOLDER, inStateFolder } from "glassgraph/backends";
 import { ejectable, equal, Overwrite, type RunnableGraph } from "glassgraph/graph";
 import type { Handover } from "../collect/collect.js";
 import { changedFiles, type Files } from "../collect/merge.js";
 import { writeBehind } from "../collect/merge-value.js";
+import type { PermissionLists } from "../files/policy.js";
 
 /** What of the parent's state a subagent works on. */
 export interface Sharing {
@@ -30,7 +24,7 @@ export function hidesContextFiles(operation: FileOperation, path: string): boole
 }
 
 /** As `allows`: only what every one of the lists of rules allows. */
-export const permittedBy = ejectable(function permittedBy(lists: readonly (readonly FilePermission[])[]) {
+export const permittedBy = ejectable(function permittedBy(lists: PermissionLists) {
   const policy = new FilePolicy(...lists);
   return (operation: FileOperation, path: string) => policy.modeOf(operation, path) === "allow";
 });
@@ -49,7 +43,7 @@ export function sharedWith({ topology }: RunnableGraph, state: State, { fields =
 }
 
 /** `input` with its shared fields marked, so that the subagent neither adds them to its defaults nor parses them twice. */
-export function asTheyAre({ topology }: RunnableGraph, input: State, { fields = [], parsed = [] }: Sharing): State {
+export function asOverwrites({ topology }: RunnableGraph, input: State, { fields = [], parsed = [] }: Sharing): State {
   const marked = fields.filter(
     (key) => input[key] !== undefined && (topology.fields.get(key)?.reducer || parsed.includes(key)),
   );

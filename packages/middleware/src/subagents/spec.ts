@@ -2,7 +2,7 @@ import type { AnySchema, ChatModel, Fragment, SystemMessage, Toolkit } from "gla
 import type { FilePermission } from "glassgraph/backends";
 import { CompiledStateGraph, checkOptions, InvalidOptionError, type RunnableGraph } from "glassgraph/graph";
 import type { InterruptOn } from "../approval/rules.js";
-import { INSTEAD } from "../deep/instead.js";
+import { INSTEAD } from "../instead.js";
 
 interface Named {
   name: string;
@@ -34,8 +34,10 @@ export interface CompiledSubAgent extends Named {
 
 export type AnySubAgent = SubAgent | CompiledSubAgent;
 
-/** All that the parent's model is told of its subagents. */
-export function rosterOf(subagents: readonly AnySubAgent[]): Pick<Named, "name" | "description">[] {
+/** All that the parent's model is told of a subagent. */
+export type Listed = Pick<Named, "name" | "description">;
+
+export function rosterOf(subagents: readonly AnySubAgent[]): Listed[] {
   return subagents.map(({ name, description }) => ({ name, description }));
 }
 
@@ -57,13 +59,17 @@ export function checkSubagents(subagents: readonly AnySubAgent[]): void {
 
 function checkSubagent(spec: AnySubAgent): void {
   const { name, description = "" } = Object(spec);
-  if (typeof name !== "string" || !/^(?!__)[^|:/\n]+$/.test(name)) {
-    throw new InvalidOptionError(`"${name}" cannot name a subagent. Use text without "|", ":", "/" or a leading "__".`);
-  }
+  checkChildName(name, "subagent");
   const owner = `The subagent "${name}"`;
   checkOptions(owner, spec, [...NAMED, ...("runnable" in spec ? ["runnable"] : DECLARED)], INSTEAD.subagent);
   if (typeof description !== "string") throw new InvalidOptionError(`${owner} needs text as its description.`);
   if (!("runnable" in spec)) return;
   if (spec.runnable instanceof CompiledStateGraph && spec.runnable.topology.fields.has("messages")) return;
   throw new InvalidOptionError(`${owner} needs a compiled graph with messages in its state as its runnable.`);
+}
+
+/** The name becomes that of a node, and part of a namespace and of a background run's graph. */
+export function checkChildName(name: unknown, kind: "subagent" | "member"): void {
+  if (typeof name === "string" && /^(?!__)[^|:/\n]+$/.test(name)) return;
+  throw new InvalidOptionError(`"${name}" cannot name a ${kind}. Use text without "|", ":", "/" or a leading "__".`);
 }

@@ -3,10 +3,10 @@ import { checkOptions } from "glassgraph/graph";
 import { createAsyncSubAgentMiddleware } from "../background/fragment.js";
 import { collectMiddleware, handoversField } from "../collect/collect.js";
 import { repairMiddleware } from "../collect/repair.js";
-import { within } from "../deep/guests.js";
-import { INSTEAD } from "../deep/instead.js";
-import { policyOf } from "../files/tools.js";
-import { toolsOf } from "../profiles/apply.js";
+import { declarationsOf } from "../deep/guests.js";
+import { policyOf } from "../files/policy.js";
+import { lacking, toolsOf } from "../fragments.js";
+import { INSTEAD } from "../instead.js";
 import { childrenOf, type SubAgentMiddlewareOptions, specsOf } from "./children.js";
 import { type AnySubAgent, rosterOf } from "./spec.js";
 import { subagentNode, taskTool } from "./task.js";
@@ -47,9 +47,8 @@ export function createSubAgentMiddleware(options: SubAgentMiddlewareOptions = {}
         graph.addNode(nodeName(String(child.name)), subagentNode(child, sharing), { subgraphs: [child] });
       }
       // Without these two, what a subagent changed would never arrive.
-      for (const needed of [repairMiddleware(), collectMiddleware()]) {
-        if (!loop.fragments.some(({ name }) => name === needed.name)) needed.wire?.(graph, loop);
-      }
+      for (const needed of lacking(loop.fragments, [repairMiddleware(), collectMiddleware()]))
+        needed.wire?.(graph, loop);
     },
   };
 }
@@ -65,12 +64,12 @@ export function nodeName(name: string): string {
 }
 
 function ownTools(spec: AnySubAgent): Toolkit {
-  if ("runnable" in spec) return within([spec.runnable]).otherTools;
+  if ("runnable" in spec) return declarationsOf([spec.runnable]).otherTools;
   return toolsOf({ tools: spec.tools, fragments: spec.middleware ?? [] });
 }
 
 function pauses(spec: AnySubAgent): boolean {
-  if ("runnable" in spec) return within([spec.runnable]).pauses;
+  if ("runnable" in spec) return declarationsOf([spec.runnable]).pauses;
   const { interruptOn = {}, permissions = [], middleware = [] } = spec;
   const asks = Object.values(interruptOn).some(Boolean) || policyOf({ permissions })?.has("ask");
   return asks || middleware.some((fragment) => fragment.pauses);

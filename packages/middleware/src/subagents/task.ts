@@ -2,16 +2,15 @@ import { type Tool, ToolNode, tool } from "glassgraph/agent";
 import { type CompiledStateGraph, ejectable, InvalidGraphError, type RunnableGraph } from "glassgraph/graph";
 import { delegate } from "./delegate.js";
 import type { Sharing } from "./sharing.js";
+import type { Listed } from "./spec.js";
 
-type Listed = { name: string; description: string };
-type TaskArgs = { description: string; subagent_type: string };
+export type TaskArgs = { description: string; subagent_type: string };
 
 const ABOUT =
   "Hand one self-contained task to a subagent, and get back its final answer. It shares your files but sees nothing of this conversation. Calls in one reply run in parallel, so write any file that it needs in an earlier reply.";
 
 /** The `task` tool as the model is offered it. The calls themselves are run by one `subagentNode` each. */
 export const taskTool = ejectable(function taskTool(subagents: readonly Listed[], about: string = ABOUT): Tool {
-  const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   return tool(
     ({ subagent_type: name }: TaskArgs) => {
       throw new InvalidGraphError(`No node runs the subagent "${name}". Dispatch its calls to a subagentNode.`);
@@ -20,10 +19,7 @@ export const taskTool = ejectable(function taskTool(subagents: readonly Listed[]
       name: "task",
       description: about,
       idempotent: true,
-      schema: schemaFor(
-        subagents.map(({ name }) => name),
-        list,
-      ),
+      schema: taskSchema(subagents),
     },
   );
 });
@@ -34,13 +30,15 @@ export const subagentNode = ejectable(function subagentNode(graph: RunnableGraph
   const task = tool(({ description }: TaskArgs, runtime) => delegate(child, description, runtime, sharing), {
     name: "task",
     delegates: true,
-    schema: schemaFor([String(child.name)]),
+    schema: taskSchema([{ name: String(child.name), description: "" }]),
   });
   return new ToolNode([task], { only: ({ name, args }) => name === "task" && args.subagent_type === child.name });
 });
 
 /** The list of subagents is part of the schema, so that it stays when the tool's description is overridden. */
-function schemaFor(names: readonly string[], list = "") {
+export function taskSchema(subagents: readonly Listed[]) {
+  const names = subagents.map(({ name }) => name);
+  const list = subagents.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   return {
     type: "object",
     properties: {

@@ -7,8 +7,8 @@ import {
   type RunnableGraph,
 } from "glassgraph/graph";
 import type { Recipe } from "../deep/assemble.js";
-import { withFragments } from "../deep/fragments.js";
 import { hosting } from "../deep/guests.js";
+import { withFragments } from "../fragments.js";
 import { compileUnder } from "../subagents/child.js";
 import { delegate } from "../subagents/delegate.js";
 import { withWorkspace } from "../workspace/agents.js";

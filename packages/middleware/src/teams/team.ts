@@ -20,10 +20,11 @@ import {
 } from "glassgraph/graph";
 import { collectMiddleware } from "../collect/collect.js";
 import { assembleAgent } from "../deep/assemble.js";
-import { withFragments } from "../deep/fragments.js";
-import { within } from "../deep/guests.js";
+import { declarationsOf } from "../deep/guests.js";
+import { lacking, withFragments } from "../fragments.js";
 import { compileSubagent } from "../subagents/child.js";
 import { delegate } from "../subagents/delegate.js";
+import { checkChildName } from "../subagents/spec.js";
 import { nodeName } from "../subagents/subagents.js";
 import { type Agent, converse } from "../workspace/agents.js";
 import { type AgentSource, resolveAgent, withoutFiles } from "./participant.js";
@@ -55,9 +56,7 @@ export function createTeam(options: TeamOptions): Agent {
     throw new InvalidOptionError(`The lead of "${name}" is a team itself. To nest teams, make it a member.`);
   }
   const { checkpointer = recipe.checkpointer, store = recipe.store } = options;
-  const missing = [inboxMiddleware(), collectMiddleware()].filter(
-    (needed) => !recipe.fragments.some((fragment) => fragment.name === needed.name),
-  );
+  const missing = lacking(recipe.fragments, [inboxMiddleware(), collectMiddleware()]);
   const fragments = [...missing, ...recipe.fragments, teamMiddleware({ name, members })];
   return converse({ ...recipe, name, checkpointer, store, fragments }, threadId) as Agent;
 }
@@ -66,9 +65,7 @@ export function createTeam(options: TeamOptions): Agent {
 export function teamMember(member: TeamMember): TeamMember {
   checkOptions("teamMember", member, ["name", "role", "focus", "agent"]);
   const { name, role, focus = "" } = member;
-  if (typeof name !== "string" || !/^(?!__)[^|:/\n]+$/.test(name)) {
-    throw new InvalidOptionError(`"${name}" cannot name a member. Use text without "|", ":", "/" or a leading "__".`);
-  }
+  checkChildName(name, "member");
   if (typeof role !== "string" || !role.trim() || typeof focus !== "string") {
     throw new InvalidOptionError(
       `The member "${name}" needs a role, which is how the lead chooses it. A focus is text.`,
@@ -85,7 +82,7 @@ export function teamMiddleware({ name: team, members }: Pick<TeamOptions, "name"
   return {
     name: "team",
     tools: [delegateTool(names)],
-    ...within(seats.map(({ graph }) => graph)),
+    ...declarationsOf(seats.map(({ graph }) => graph)),
     prompt: `## Your team
 You lead the team "${team}". Hand work to a member with delegate; calls to different members in one reply run in parallel. A member remembers what you told it before, but sees nothing else of this conversation or of the others' work, so pass on what it needs. Check what comes back, and give the user one account of it.
 ${roster}`,

@@ -10,7 +10,7 @@ import {
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import { assembleAgent, assembleForCaller, type Recipe } from "../deep/assemble.js";
 import { type DeepAgentOptions, type DeepAgentState, deepFragments } from "../deep/deep-agent.js";
-import { optionsOf, promptOf, withFragments } from "../deep/fragments.js";
+import { optionsOf, promptOf, withFragments } from "../fragments.js";
 import { locator } from "./folder.js";
 import type { ShellChoice } from "./shell-choice.js";
 import { type WorkspaceOptions, workspaceFragments } from "./workspace.js";

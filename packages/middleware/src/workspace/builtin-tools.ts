@@ -1,6 +1,5 @@
-import { isAbsolute, relative, sep } from "node:path";
 import { type Tool, tool } from "glassgraph/agent";
-import { resolveFolders } from "glassgraph/backends";
+import { folderHolds, resolveFolders } from "glassgraph/backends";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import { createFileTools } from "../files/tools.js";
 import { backendOver, describeShell, type ShellChoice } from "./shell-choice.js";
@@ -21,7 +20,7 @@ export function createBuiltinTools(options: BuiltinToolsOptions = {}): Tool[] {
     allowedDirectories === undefined ? undefined : resolveFolders("allowedDirectories", allowedDirectories);
   const [cwd = ""] = resolveFolders("cwd", [options.cwd ?? allowed?.[0] ?? "."]);
   const folders = allowed ?? [cwd];
-  if (!folders.some((folder) => holds(folder, cwd))) {
+  if (!folders.some((folder) => folderHolds(folder, cwd))) {
     throw new InvalidOptionError(`cwd (${cwd}) must be in one of allowedDirectories.`);
   }
   const tools = createFileTools({ backend: backendOver(cwd, folders, shell) });
@@ -32,9 +31,4 @@ export function createBuiltinTools(options: BuiltinToolsOptions = {}): Tool[] {
       description: spec.name === "execute" ? `${spec.description} ${limits}` : spec.description,
     }),
   );
-}
-
-function holds(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

@@ -16,8 +16,8 @@ export interface Whereabouts {
 /** Checks the whereabouts, and gives the workspace of any session. */
 export function locator({ name, path, perSession }: Whereabouts): (session: readonly string[]) => string {
   const all = join(homedir(), ".agent", "workspaces");
-  const [base] =
-    path === undefined ? (name === undefined ? [] : [join(all, checked(name))]) : resolveFolders("workspace", [path]);
+  const named = () => (name === undefined ? undefined : join(all, checked(name)));
+  const base = path === undefined ? named() : resolveFolders("workspace", [path])[0];
   return (session) => {
     if (base === undefined) return join(all, `agent-${folderName(session)}`);
     return perSession ? join(base, folderName(session)) : base;

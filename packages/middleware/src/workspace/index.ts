@@ -13,6 +13,5 @@ export {
   type WorkspaceOptions,
   workspaceBackend,
   workspaceFolder,
-  workspaceFragments,
   workspaceNode,
 } from "./workspace.js";

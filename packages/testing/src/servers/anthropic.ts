@@ -1,5 +1,6 @@
 import { type ContentBlock, type MessageLike, type ModelRequest, textOf, toMessages } from "glassgraph/agent";
 import { isRecord } from "glassgraph/graph";
+import { words } from "../script.js";
 import { type Block, type Body, blocksOf, checkThinking, isThinking, signatureFor } from "./anthropic-thinking.js";
 import {
   argsOf,
@@ -13,7 +14,6 @@ import {
   type Protocol,
   pieces,
   type Written,
-  words,
 } from "./protocol.js";
 
 const ERRORS: Record<number, string> = {

@@ -1,4 +1,5 @@
 import { type Content, type MessageLike, type ModelRequest, textOf, toMessages } from "glassgraph/agent";
+import { words } from "../script.js";
 import {
   argsOf,
   Calls,
@@ -11,7 +12,6 @@ import {
   pieces,
   sign,
   type Written,
-  words,
 } from "./protocol.js";
 
 interface ChatMessage {

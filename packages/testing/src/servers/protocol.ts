@@ -128,5 +128,4 @@ export function newId(prefix: string): string {
   return `${prefix}_${crypto.randomUUID().replaceAll("-", "").slice(0, 20)}`;
 }
 
-export const words = (text = "") => text.match(/\s*\S+\s*|\s+/g) ?? [];
 export const pieces = (json: string) => json.match(/.{1,16}/gsu) ?? [];

@@ -1,4 +1,5 @@
 import { type Content, type MessageLike, type ModelRequest, type ToolCall, textOf, toMessages } from "glassgraph/agent";
+import { words } from "../script.js";
 import { openAIError } from "./chat.js";
 import {
   argsOf,
@@ -13,7 +14,6 @@ import {
   pieces,
   sign,
   type Written,
-  words,
 } from "./protocol.js";
 
 interface Part {

@@ -1,7 +1,9 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setImmediate } from "node:timers/promises";
 import { ChatAnthropic, type ChatAnthropicOptions, ChatOpenAI, type ChatOpenAIOptions } from "glassgraph/agent";
 import { checkCount, checkOptions, InvalidOptionError, messageOf, suggest } from "glassgraph/graph";
+import { checkScript } from "../script.js";
 import { anthropic } from "./anthropic.js";
 import { chat } from "./chat.js";
 import {
@@ -54,8 +56,7 @@ export async function strictServer(
   checkCount("chunkBytes", options.chunkBytes);
   if (!Object.hasOwn(PROTOCOLS, name))
     throw new InvalidOptionError(`There is no protocol "${name}". ${suggest(String(name), Object.keys(PROTOCOLS))}`);
-  if (typeof script !== "function" && !Array.isArray(script))
-    throw new InvalidOptionError("A script is a list of replies, or a function.");
+  checkScript(script);
   const service = new Service(PROTOCOLS[name], script, options);
   const server = (await import("node:http")).createServer((request, response) => service.serve(request, response));
   await new Promise<void>((resolve, reject) => server.once("error", reject).listen(0, "127.0.0.1", resolve));
@@ -170,7 +171,7 @@ function sendJson(response: ServerResponse, status: number, body: object): void 
 async function sendInPieces(response: ServerResponse, bytes: Buffer, size = bytes.length): Promise<void> {
   for (let start = 0; start < bytes.length && !response.destroyed; start += size) {
     response.write(bytes.subarray(start, start + size));
-    await new Promise((resolve) => setImmediate(resolve));
+    await setImmediate();
   }
   response.end();
 }

@@ -1,7 +1,7 @@
 import { type Fragment, sectionsField } from "glassgraph/agent";
 import { filesField, openFiles } from "glassgraph/backends";
 import { Annotation, effect, ejectable, START } from "glassgraph/graph";
-import { policyOf } from "../../files/tools.js";
+import { policyOf } from "../../files/policy.js";
 import { readerUnlessPresent } from "../reader.js";
 import { checkSources, type GuardedSources, type PromptSources, sourcesAmong } from "../sources.js";
 import { loadSkills, type Skill, type SkillError } from "./load.js";

@@ -16,7 +16,7 @@ import {
 } from "glassgraph/agent";
 import { type BackendSource, type FileInput, filesField, HISTORY_FOLDER } from "glassgraph/backends";
 import { checkOptions, ejectable, GlassgraphError, isSchema } from "glassgraph/graph";
-import { INSTEAD } from "../../deep/instead.js";
+import { INSTEAD } from "../../instead.js";
 import { Archive, fileName } from "../archive.js";
 import { readerUnlessPresent } from "../reader.js";
 import { estimateTokens, sum } from "../tokens.js";

@@ -71,13 +71,11 @@ export function measure(state: AgentState, { promptTokens = 0 }: ContextLimits):
   return { tokens: tokens * density, messages, fixed: fixed * density, density, unexplained };
 }
 
+const LARGEST = new Map(Object.entries({ fraction: 1, tokens: Infinity, messages: Infinity }));
+
 export function checkLimits({ trigger = FULL, keep = KEEP }: ContextLimits): void {
   for (const size of [trigger, keep].flat()) {
-    const most = new Map([
-      ["fraction", 1],
-      ["tokens", Infinity],
-      ["messages", Infinity],
-    ]).get(size?.type);
+    const most = LARGEST.get(size?.type);
     if (most && size.value > 0 && size.value <= most) continue;
     throw new InvalidOptionError(
       'trigger and keep take { type: "fraction" | "tokens" | "messages", value }, with a value above 0 and no fraction above 1.',

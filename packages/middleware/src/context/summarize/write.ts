@@ -28,7 +28,7 @@ export async function writeSummary(parts: readonly string[], writer: Writer): Pr
   const { model, longest } = writer;
   const length = longest < Infinity ? ` Keep it under ${Math.min(2000, Math.round(longest / 2))} words.` : "";
   const system = writer.prompt + length;
-  let room = writer.window - longest - estimateTokens(system) || Infinity;
+  let room = writer.window === Infinity ? Infinity : writer.window - longest - estimateTokens(system);
   let usage: Usage = { input_tokens: 0, output_tokens: 0 };
   let text = "";
   for (let done = 0; done < parts.length; ) {

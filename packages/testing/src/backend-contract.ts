@@ -1,6 +1,6 @@
 import { type Backend, type BackendScope, bytesOf, type Files, openFiles } from "glassgraph/backends";
 import { InMemoryStore } from "glassgraph/graph";
-import { type Assert, type Checks, type ContractCase, casesOf } from "../contract.js";
+import { type Assert, type Checks, type ContractCase, casesOf } from "./contract.js";
 
 interface Subject {
   backend: Backend;

@@ -1,11 +1,23 @@
-import type { Fragment, LoopOptions, SystemMessage } from "glassgraph/agent";
+import type { Fragment, Loop, LoopOptions, SystemMessage, Toolkit } from "glassgraph/agent";
 import { InvalidOptionError } from "glassgraph/graph";
+
+export type Parts = Pick<Loop, "tools" | "fragments">;
+
+/** Every tool that an agent can come to run, those of its subagents too. */
+export function toolsOf({ tools = [], fragments }: Parts): Toolkit {
+  return [...tools, ...fragments.flatMap((fragment) => [...(fragment.tools ?? []), ...(fragment.otherTools ?? [])])];
+}
 
 /** `defaults` and then `more`. One of `more` that has a default's name takes its place. */
 export function withFragments(defaults: readonly Fragment[], more: readonly Fragment[] = []): Fragment[] {
   if (!Array.isArray(more)) throw new InvalidOptionError("middleware must be a list of fragments.");
   const merged = defaults.map((fragment) => more.find((other) => other?.name === fragment.name) ?? fragment);
   return [...merged, ...more.filter((fragment) => !merged.includes(fragment))];
+}
+
+/** Those of `needed` whose name none of `present` has. */
+export function lacking(present: readonly Fragment[], needed: readonly Fragment[]): Fragment[] {
+  return needed.filter(({ name }) => !present.some((fragment) => fragment.name === name));
 }
 
 /** What the fragment called `name` was made from. */
