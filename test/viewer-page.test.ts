@@ -128,6 +128,7 @@ describe.skipIf(!CHROMIUM)("the viewer's page", () => {
     await text(".card").toMatch(/deploy.*rejected.*Not today/);
     await page.goto(`${url}&step=${history[0].config.configurable.checkpoint_id}`);
     await texts(".branches [aria-current=true] b").toEqual(["main"]);
+    await texts(".summary h2").toContain("Graph");
     await page.goto(`${url}&step=99999`);
     await text(".notice").toContain("no step @99999");
 

@@ -15,7 +15,7 @@ export function Overview() {
   const { todos } = stateAt(scene.after);
   return (
     <div class="summary">
-      <Section title="Graph" aside={visible(nameOf(scene.lane))}>
+      <Section title="Graph" aside={scene.lane.call && visible(nameOf(scene.lane))}>
         <Graph />
       </Section>
       {areTodos(todos) && (
