@@ -23,8 +23,11 @@ export interface StateRules {
   readonly storable: boolean;
 }
 
-/** Checks an update from `author` against the fields. */
-export function toWrites({ fields, storable }: StateRules, update: unknown, author: string): Write[] {
+/**
+ * Checks an update from `author` against the fields. One taken from another graph's state names that
+ * graph's fields as `heldIn`, so that no value goes through the same `parse` twice.
+ */
+export function toWrites({ fields, storable }: StateRules, update: unknown, author: string, heldIn?: Fields): Write[] {
   if (update === undefined || update === null) return [];
   if (!isRecord(update)) {
     throw new InvalidUpdateError(`${author} gave ${describeType(update)}. An update is an object of state keys.`);
@@ -38,7 +41,7 @@ export function toWrites({ fields, storable }: StateRules, update: unknown, auth
     const given = update[key];
     if (given === undefined && field.reducer) continue;
     const raw = given instanceof Overwrite ? given.value : given;
-    const parsed = given instanceof Overwrite && given.parsed;
+    const parsed = given instanceof Overwrite ? given.parsed : heldIn?.get(key)?.parse === field.parse;
     const value = seal(field.parse && !parsed ? field.parse(raw) : raw, key, storable);
     writes.push(given instanceof Overwrite ? { key, value, overwrite: true } : { key, value });
   }

@@ -67,7 +67,8 @@ export function checkInput(run: Run, input: unknown): Write[] {
   const checked = inputSchema && validate(inputSchema, input);
   if (checked?.problem !== undefined)
     throw new InvalidUpdateError(`The input does not fit its schema: ${checked.problem}.`);
-  return toWrites(run, inputKeys ? pick(input, inputKeys) : input, "The input");
+  const heldIn = run.asNode && !run.caller?.task.send ? run.caller?.run.fields : undefined;
+  return toWrites(run, inputKeys ? pick(input, inputKeys) : input, "The input", heldIn);
 }
 
 /** A stored position, ready to run on today's graph. */

@@ -36,7 +36,8 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
     if (holdsAt(run, at)) return pause(run, at, []);
     checkMayGoOn(run, at, taken);
 
-    const settled = await runTasks(run, at);
+    let settled = await runTasks(run, at);
+    while (onlyWaitsForTurn(run, settled)) settled = await runTasks(run, at);
     if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, settled));
 
     const mail = run.watchesMail && (await run.session.hasMail());
@@ -114,6 +115,12 @@ export function runTasks(run: Run, at: Position): Promise<Settled[]> {
 const CUT_OFF: Settled = { status: "cut off" };
 
 export const isFinished = (task: Settled): task is Finished => task.status === "finished";
+
+/** Whether the step asks nothing, and stopped only because a subgraph's call came before its turn. */
+function onlyWaitsForTurn(run: Run, settled: readonly Settled[]): boolean {
+  if (!run.session.turns.letIn(run) || run.stopper.signal.aborted) return false;
+  return settled.every((task) => task.status !== "paused" || task.pauses.length === 0);
+}
 
 /** Ends a step that cannot commit. What its tasks did is stored; then it throws, or gives its questions. */
 async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]> {

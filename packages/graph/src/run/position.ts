@@ -1,13 +1,14 @@
 import { shapeOf } from "../drawing.js";
 import type { CheckpointEntry, Task } from "../journal/entries.js";
 import { ancestry } from "../journal/excerpt.js";
-import type { Checkpoint, Journal } from "../journal/journal.js";
+import type { Checkpoint } from "../journal/journal.js";
 import type { Route } from "../plan.js";
 import type { Values, Write } from "../state.js";
 import type { Topology } from "../topology.js";
 import { diff } from "../values/diff.js";
 import { changed, getKey, isRecord } from "../values/path.js";
 import { seal } from "../values/seal.js";
+import { movedMembers } from "./members.js";
 import type { Run } from "./run.js";
 
 /** Where a run stands between two steps. */
@@ -74,18 +75,6 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
 export function positionAt(checkpoint: Checkpoint, values = checkpoint.state.value as Values): Position {
   const { step, next, waiting = [] } = checkpoint.entry;
   return { values, step, next: unpackRoutes(next, values), waiting: unpackRoutes(waiting, values), checkpoint };
-}
-
-/** Where the subgraphs that keep one namespace got to, in the tasks of one checkpoint. */
-export function movedMembers(journal: Journal, checkpoint: Checkpoint): Record<string, number> | undefined {
-  let members: Record<string, number> | undefined;
-  for (const task of checkpoint.entry.next) {
-    for (const { entry, head } of journal.tasks.get(task.id)?.effects ?? []) {
-      if (!head || head.ns.endsWith(`:${entry.id}`)) continue;
-      members = { ...members, [head.ns]: Math.max(head.id, getKey(members ?? {}, head.ns) ?? 0) };
-    }
-  }
-  return members;
 }
 
 /** All that a graph used as a node has written in this call. */

@@ -8,6 +8,7 @@ import type { JournalWriter } from "../journal/writer.js";
 import { seal } from "../values/seal.js";
 import type { EffectSpec } from "./effect.js";
 import type { Outcome } from "./loop.js";
+import { Turns } from "./members.js";
 import type { Run } from "./run.js";
 import type { Scope } from "./scope.js";
 
@@ -32,8 +33,7 @@ export class Session {
   refusal?: Error;
   /** The last inbox item that a node of the current step has read. */
   inboxRead?: number;
-  /** The latest call of each subgraph that keeps one namespace. Such calls take turns. */
-  readonly memberCalls = new Map<string, Promise<unknown>>();
+  readonly turns = new Turns();
   /** The ids of the messages that the `messages` stream has shown. */
   readonly shown = new Set<string>();
   lastTaskId = 0;

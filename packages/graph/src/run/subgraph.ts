@@ -3,16 +3,17 @@ import type { RunConfig } from "../config.js";
 import { Overwrite, START } from "../control.js";
 import { InvalidGraphError } from "../errors.js";
 import type { StatusEntry } from "../journal/entries.js";
-import type { Checkpoint, Effect } from "../journal/journal.js";
+import type { Effect } from "../journal/journal.js";
 import { ignoringIdsAndTimes } from "../replay/tolerance.js";
 import { pick, toWrites, type Values, type Write } from "../state.js";
 import { tracer } from "../trace.js";
 import { equal } from "../values/compare.js";
-import { getKey, isRecord } from "../values/path.js";
+import { isRecord } from "../values/path.js";
 import { checkInput, reopen, takeInput } from "./begin.js";
 import { beginEffect, candidatesFor, claim, claimEffect, type EffectSpec } from "./effect.js";
 import { type Outcome, runLoop } from "./loop.js";
-import { movedMembers, type Position, writesUpTo } from "./position.js";
+import { memberCheckpoint } from "./members.js";
+import { type Position, writesUpTo } from "./position.js";
 import { type Placement, Run } from "./run.js";
 import { isControlFlow, OwnWrites, Scope, toFailure } from "./scope.js";
 import { forwardAbort } from "./session.js";
@@ -31,7 +32,7 @@ export async function runAsNode(graph: RunnableGraph, caller: Scope, state: unkn
   );
   return new OwnWrites([
     ...shared.filter(bothReduce),
-    ...toWrites(caller.run, finals, `The node "${caller.task.node}"`),
+    ...toWrites(caller.run, finals, `The node "${caller.task.node}"`, fields),
   ]);
 }
 
@@ -59,7 +60,7 @@ export function callSubgraph(
     ...how,
   });
   const go = () => runSubgraph(run, caller, input, config.signal);
-  return caller.track(keepsNamespace ? inTurn(run, caller, go) : go());
+  return caller.track(keepsNamespace ? run.session.turns.take(run, caller, go) : go());
 }
 
 /** An input as the journal can keep it. */
@@ -83,15 +84,6 @@ function findCall(caller: Scope, spec: EffectSpec): Effect | undefined {
     return unclaimed.length === 1 || equal(input.value, spec.input, tolerance);
   });
   return claim(caller, waiting) ?? beginEffect(caller, spec);
-}
-
-/** Calls that share a namespace go one after another, and while one is paused the later ones wait. */
-function inTurn(run: Run, caller: Scope, go: () => Promise<Outcome>): Promise<Outcome> {
-  const key = `${caller.at.checkpoint?.id} ${run.namespace.join("|")}`;
-  const earlier = run.session.memberCalls.get(key) ?? Promise.resolve();
-  const turn = earlier.then(go, (error) => (error?.code === "INTERRUPT" ? Promise.reject(caller.pause([])) : go()));
-  run.session.memberCalls.set(key, turn);
-  return turn;
 }
 
 async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: AbortSignal): Promise<Outcome> {
@@ -140,13 +132,6 @@ async function resumeOrStart(run: Run, caller: Scope, input: unknown): Promise<O
 export function withInput(run: Run, at: Position, input: unknown): Position {
   if (at.next[0]?.node !== START) return at;
   return { ...at, next: at.next.map((task) => ({ ...task, send: { args: checkInput(run, input) } })) };
-}
-
-/** Where a subgraph that keeps one namespace left off, on the branch that its parent is on. */
-function memberCheckpoint({ journal, namespace }: Run, { at }: Scope): Checkpoint | undefined {
-  if (!journal || !at.checkpoint) return undefined;
-  const members = { ...at.checkpoint.members, ...movedMembers(journal, at.checkpoint) };
-  return journal.checkpoints.get(getKey(members, namespace.join("|")) ?? 0);
 }
 
 /** The graph whose checkpoints have the namespace `ns`, found through the nodes that declare it. */
