@@ -1,7 +1,7 @@
 import { Annotation, Command, ejectable } from "glassgraph/graph";
 import type { Fragment } from "./loop/fragment.js";
 import { ANSWER_DESCRIPTION, ANSWER_TOOL, answerPrompt, answerSchema } from "./models/structured.js";
-import { resultOf, toJson } from "./tools/call.js";
+import { resultOf, toJson } from "./tools/outcome.js";
 import type { AnySchema, ValueOf } from "./tools/schema.js";
 import { type Tool, tool } from "./tools/tool.js";
 

@@ -1,7 +1,7 @@
 import { type Interrupt, isRecord, messageOf, type StreamedMessage } from "glassgraph/graph";
 import { addUsage } from "../loop/usage.js";
 import { type AIMessage, type Message, type ToolMessage, textOf, type Usage } from "../messages/message.js";
-import { toJson } from "../tools/call.js";
+import { toJson } from "../tools/outcome.js";
 import { approvalsIn } from "./answers.js";
 import type { PromptResult, RunEvent } from "./events.js";
 

@@ -2,7 +2,7 @@ import type { Attributes, Tracer } from "@opentelemetry/api";
 import { checkOptions, isControlFlow, messageOf, optionalPeer, type Span, setTracer } from "glassgraph/graph";
 import { type AIMessage, type Message, textOf } from "../messages/message.js";
 import type { ModelRequest } from "../models/model.js";
-import type { CallOutcome } from "../tools/call.js";
+import type { CallOutcome } from "../tools/outcome.js";
 
 export interface TracingOptions {
   /** Default: the one registered with `@opentelemetry/api`. Typed by shape, since that package may be absent. */

@@ -1,7 +1,7 @@
 import { Command, currentTask, ejectable, InvalidOptionError, type NodeConfig } from "glassgraph/graph";
-import type { Message, MessageLike, Usage } from "../messages/message.js";
+import type { AIMessage, Message, MessageLike, Usage } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
-import { type ChatModel, callModel, splitSystem } from "../models/model.js";
+import { type ChatModel, callModel, type ModelRequest, splitSystem } from "../models/model.js";
 import { asAnswer, checkAttempts } from "../models/structured.js";
 import { describeTools, type Toolkit } from "../tools/tool.js";
 import { needsRepair, repairCalls } from "./repair.js";
@@ -48,19 +48,14 @@ export const agentNode = ejectable(function agentNode(options: AgentNodeOptions)
     }
     // In a graph without a `repair` node, calls left open by an abandoned run are settled here.
     const repairs = needsRepair(start) ? repairCalls(start) : [];
-    let state = start;
-    for (const { update } of repairs) state = Object(currentTask()?.preview({ ...state }, update) ?? state);
+    const state = repairs.reduce(stateAfter, start);
     if (answerTool) checkAttempts(state.messages, answerTool);
     const prompt = typeof system === "string" ? system : await system(state, config);
-    const shown = typeof prompt === "string" ? splitSystem(viewOf(state), prompt) : splitSystem(toMessages(prompt));
-    if (state.sections) shown.system = [shown.system, ...Object.values(state.sections)].filter(Boolean).join("\n\n");
+    const shown = shownTo(state, prompt);
     offer ??= await describeTools(tools);
     try {
       const written = await callModel(model, Object.assign(shown, offer));
-      const reply = answerTool ? asAnswer(written, answerTool) : written;
-      const update: { messages: Message; usage?: Usage; modelRequests?: number } = { messages: reply };
-      if (state.usage && reply.usage) update.usage = reply.usage;
-      if (state.modelRequests !== undefined) update.modelRequests = state.modelRequests + 1;
+      const update = updateFor(state, answerTool ? asAnswer(written, answerTool) : written);
       return repairs.length > 0 ? [...repairs, new Command({ update })] : update;
     } catch (error) {
       if (!onOverflow || Object(error).code !== "CONTEXT_OVERFLOW") throw error;
@@ -69,8 +64,31 @@ export const agentNode = ejectable(function agentNode(options: AgentNodeOptions)
   };
 });
 
+function stateAfter(state: AgentState, { update }: Command): AgentState {
+  return Object(currentTask()?.preview({ ...state }, update) ?? state);
+}
+
+/** The system prompt and the messages that the model is shown. */
+function shownTo(state: AgentState, prompt: Prompted): Pick<ModelRequest, "system" | "messages"> {
+  const shown = typeof prompt === "string" ? splitSystem(viewOf(state), prompt) : splitSystem(toMessages(prompt));
+  if (state.sections) shown.system = joinSections(shown.system, state.sections);
+  return shown;
+}
+
+function updateFor({ usage, modelRequests }: AgentState, reply: AIMessage) {
+  const update: { messages: Message; usage?: Usage; modelRequests?: number } = { messages: reply };
+  if (usage && reply.usage) update.usage = reply.usage;
+  if (modelRequests !== undefined) update.modelRequests = modelRequests + 1;
+  return update;
+}
+
+function joinSections(own: string | undefined, sections: AgentNodeOptions["sections"] = {}): string {
+  return [own, ...Object.values(sections)].filter(Boolean).join("\n\n");
+}
+
+/** The system prompt, or its function, with the fixed sections after it. */
 function withSections({ system, sections }: AgentNodeOptions): NonNullable<AgentNodeOptions["system"]> {
-  const joined = (own?: string) => [own, ...Object.values(sections ?? {})].filter(Boolean).join("\n\n");
+  const joined = (own?: string) => joinSections(own, sections);
   if (system == null || typeof system === "string") return joined(system);
   if (typeof system !== "function")
     throw new InvalidOptionError("systemPrompt must be text, or a function of the state.");

@@ -26,16 +26,12 @@ export interface LoopOptions {
  * `dispatch` and `join` are junctions. They take no step, and exist so that a node can be put before them.
  */
 export function buildLoop(options: LoopOptions): AgentBuilder {
-  const { model, systemPrompt: system, handleToolErrors, contextSchema } = options;
+  const { handleToolErrors, contextSchema } = options;
   const fragments = withNeeded(options.fragments);
+  // The caller's own list is checked first, so that an error names a place in it.
   toolsByName(options.tools ?? []);
   const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
-  const prompts = fragments.filter(({ prompt }) => prompt).map(({ name, prompt }) => [name, prompt]);
-  const sections = prompts.length > 0 ? Object.fromEntries(prompts) : undefined;
-  const onOverflow = fragments.find((fragment) => fragment.onOverflow)?.onOverflow;
-  const answerTool = fragments.find((fragment) => fragment.answerTool)?.answerTool;
-  const pauses = fragments.find((fragment) => fragment.pauses)?.pauses;
   const direct = [...toolsByName(tools).values()].filter((tool) => tool.returnDirect).map((tool) => tool.name);
   const hasTable = Object.keys(table).length > 0;
   const loop: Loop = {
@@ -50,13 +46,9 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
       }),
   };
 
-  checkFields(fragments);
-  const shown: Spec = Object.assign({}, MessagesAnnotation.spec, ...fragments.map((fragment) => fragment.state));
-  const all: Spec = Object.assign({}, shown, ...fragments.map((fragment) => fragment.privateState));
-  const graph = new StateGraph(Annotation.Root(all), { output: Annotation.Root(shown), contextSchema }) as AgentBuilder;
-  graph.addNode("agent", agentNode({ model, tools, system, sections, onOverflow, answerTool, pauses }), {
-    ends: onOverflow ? [onOverflow] : [],
-  });
+  const graph = emptyGraph(fragments, contextSchema);
+  const agent = agentOptions(loop);
+  graph.addNode("agent", agentNode(agent), { ends: agent.onOverflow ? [agent.onOverflow] : [] });
   graph.addJunction("dispatch");
   graph.addNode("tools", loop.toolNode("tools"));
   graph.addJunction("join", { defer: true });
@@ -71,6 +63,24 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   for (const fragment of fragments) fragment.wire?.(graph, loop);
   loops.set(graph, loop);
   return graph;
+}
+
+/** A builder over the messages and the fragments' fields. The private ones stay out of its output. */
+function emptyGraph(fragments: readonly Fragment[], contextSchema: Loop["contextSchema"]): AgentBuilder {
+  checkFields(fragments);
+  const shown: Spec = Object.assign({}, MessagesAnnotation.spec, ...fragments.map((fragment) => fragment.state));
+  const all: Spec = Object.assign({}, shown, ...fragments.map((fragment) => fragment.privateState));
+  return new StateGraph(Annotation.Root(all), { output: Annotation.Root(shown), contextSchema }) as AgentBuilder;
+}
+
+/** What the `agent` node takes from the caller and from the fragments. */
+function agentOptions({ model, allTools: tools, systemPrompt: system, fragments }: Loop): AgentNodeOptions {
+  const prompts = fragments.filter(({ prompt }) => prompt).map(({ name, prompt }) => [name, prompt]);
+  const sections = prompts.length > 0 ? Object.fromEntries(prompts) : undefined;
+  const onOverflow = fragments.find((fragment) => fragment.onOverflow)?.onOverflow;
+  const answerTool = fragments.find((fragment) => fragment.answerTool)?.answerTool;
+  const pauses = fragments.find((fragment) => fragment.pauses)?.pauses;
+  return { model, tools, system, sections, onOverflow, answerTool, pauses };
 }
 
 const loops = new WeakMap<object, Loop>();

@@ -1,8 +1,12 @@
 import { type AbandonedEffect, abandonedEffects, Command, currentTask, messageOf } from "glassgraph/graph";
 import type { ToolCall } from "../messages/message.js";
 import { inCallOrder, openCalls } from "../messages/turn.js";
-import { type CallOutcome, commandOf, resultOf, UNKNOWN_OUTCOME } from "../tools/call.js";
+import { type CallOutcome, commandOf, failed, UNKNOWN_OUTCOME } from "../tools/outcome.js";
 import type { MessagesState } from "../tools/tool-node.js";
+
+const NEVER_RAN = "This call did not run: a new message arrived first.";
+const UNFINISHED =
+  "This call did not finish: it had paused or failed when a new message arrived. It may have done part of its work.";
 
 /** Whether the model's latest reply still has calls without a result. */
 export function needsRepair({ messages }: MessagesState): boolean {
@@ -15,21 +19,15 @@ export function repairCalls({ messages }: MessagesState): Command[] {
   const task = currentTask();
   const updates: unknown[] = [];
   const results = openCalls(messages).map((call) => {
-    const outcome = outcomeOf(
-      call,
-      effects.findLast(({ key }) => key === call.id),
-    );
+    const effect = effects.findLast(({ key }) => key === call.id);
+    const outcome = outcomeOf(call, effect);
     const update = outcome.command?.toParent ? undefined : commandOf(outcome)?.update;
     if (!update) return outcome.message;
     // This update may be what failed the step. It must not fail every later turn too.
     try {
       task?.preview(task.state, ...updates, update);
     } catch (error) {
-      return resultOf(
-        call,
-        `Error: This call ran, but its change to the state was refused. ${messageOf(error)}`,
-        "error",
-      );
+      return failed(call, `This call ran, but its change to the state was refused. ${messageOf(error)}`).message;
     }
     updates.push(update);
     return outcome.message;
@@ -38,11 +36,7 @@ export function repairCalls({ messages }: MessagesState): Command[] {
 }
 
 function outcomeOf(call: ToolCall, effect: AbandonedEffect | undefined): CallOutcome {
-  if (effect?.status === "done") return effect.result as CallOutcome;
-  const truth = !effect
-    ? "This call did not run: a new message arrived first."
-    : effect.status === "running"
-      ? UNKNOWN_OUTCOME
-      : "This call did not finish: it had paused or failed when a new message arrived. It may have done part of its work.";
-  return { message: resultOf(call, `Error: ${truth}`, "error") };
+  if (!effect) return failed(call, NEVER_RAN);
+  if (effect.status === "done") return effect.result as CallOutcome;
+  return failed(call, effect.status === "running" ? UNKNOWN_OUTCOME : UNFINISHED);
 }

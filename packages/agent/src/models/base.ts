@@ -1,7 +1,7 @@
 import { checkOptions } from "glassgraph/graph";
 import type { AIMessage, Message, MessageLike } from "../messages/message.js";
 import { toMessages } from "../messages/reducer.js";
-import { resultOf } from "../tools/call.js";
+import { resultOf } from "../tools/outcome.js";
 import { type AnySchema, parseWith, type ValueOf } from "../tools/schema.js";
 import { describeTools, type Toolkit, tool, toolsByName } from "../tools/tool.js";
 import { type BindOptions, toToolChoice } from "./choice.js";

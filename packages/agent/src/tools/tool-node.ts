@@ -2,7 +2,8 @@ import { Command, checkOptions, currentTask, END, isControlFlow, isSchema, noteO
 import type { Message, ToolCall } from "../messages/message.js";
 import { messagesStateReducer } from "../messages/reducer.js";
 import { openCalls } from "../messages/turn.js";
-import { type CallOutcome, commandOf, runCall } from "./call.js";
+import { runCall } from "./call.js";
+import { type CallOutcome, commandOf } from "./outcome.js";
 import { validatorClass } from "./schema.js";
 import { ambientRuntime, type Tool, type Toolkit, toolsByName } from "./tool.js";
 
@@ -60,6 +61,7 @@ export class ToolNode {
 
   /** When one call pauses the others still finish, and ask their own questions. Only those in line behind it wait. */
   private runAll(calls: readonly ToolCall[], start: MessagesState): Promise<CallOutcome[]> {
+    // Sequential calls form one line, in which each sees the state that the last one left.
     let state: object = start;
     let last: Promise<CallOutcome> | undefined;
     const running = calls.map((call) => {
@@ -72,7 +74,8 @@ export class ToolNode {
       return last;
     });
     if (running.length < 2) return Promise.all(running);
-    return Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow))).then(() => Promise.all(running));
+    const allEnded = Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow)));
+    return allEnded.then(() => Promise.all(running));
   }
 
   private run(call: ToolCall, state: object): Promise<CallOutcome> {

@@ -1,4 +1,4 @@
-type Awaitable<T> = T | Promise<T>;
+import type { Awaitable } from "../waiting.js";
 
 export interface ThreadInfo {
   threadId: string;

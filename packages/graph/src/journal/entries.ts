@@ -1,5 +1,5 @@
-import type { Route } from "../plan.js";
-import type { Write } from "../state.js";
+import type { Route } from "../core/plan.js";
+import type { Write } from "../core/state.js";
 import type { Patch } from "../values/diff.js";
 
 /** The version of what is stored: these entries, their encoding, and the drivers' tables. */

@@ -1,5 +1,5 @@
+import type { Values } from "../core/state.js";
 import { NotFoundError } from "../errors.js";
-import type { Values } from "../state.js";
 import type { CheckpointEntry, EffectEntry, Entry, Failure, Pause, ResultEntry, StatusEntry } from "./entries.js";
 import { Frames } from "./frames.js";
 import { Version } from "./version.js";
@@ -9,7 +9,7 @@ export interface Checkpoint {
   readonly id: number;
   readonly entry: CheckpointEntry;
   readonly parent?: Checkpoint;
-  readonly state: Version;
+  readonly state: Version<Values>;
   /** `""` for the root graph. */
   readonly ns: string;
   readonly call?: Effect;
@@ -94,7 +94,7 @@ export class Journal {
   }
 
   valuesAt(checkpoint: Checkpoint): Values {
-    return checkpoint.state.value as Values;
+    return checkpoint.state.value;
   }
 
   /** The questions that a checkpoint's tasks still wait on. An answer that only made its node throw can be given anew. */
@@ -172,27 +172,22 @@ export class Journal {
     if (entry.type === "pause" || entry.type === "error") record.restarted = true;
     if (entry.type === "result") record.result = entry;
     else if (entry.type === "pause") this.applyPause(record, entry);
-    else if (entry.type === "answer") {
+    else if (entry.type === "effect") this.applyEffect(record, entry);
+    else if (entry.type === "error") reopenEffects(record, entry.retried);
+    else {
       record.answers = (record.answers ?? new Map()).set(entry.key, entry.value);
       record.untried = entry.key;
-    } else if (entry.type === "effect") {
-      const input = new Version(this.effects.get(entry.base ?? 0)?.input, entry.input);
-      const effect: Effect = { entry, input, status: "running" };
-      this.effects.set(entry.id, effect);
-      this.lastEffects.set(entry.name, effect);
-      record.effects.push(effect);
-      record.untried = undefined;
-      this.lastId = Math.max(this.lastId, entry.id);
-    } else {
-      for (const effect of record.effects) {
-        if (entry.retried && effect.entry.perAttempt) effect.status = "superseded";
-        else if (effect.status === "failed") effect.status = "open";
-      }
-      const acted = record.effects.findLastIndex(
-        ({ entry }) => entry.kind !== "store" || /put|delete/.test(entry.name),
-      );
-      for (const read of record.effects.slice(acted + 1)) read.stale = true;
     }
+  }
+
+  private applyEffect(record: TaskRecord, entry: EffectEntry): void {
+    const input = new Version(this.effects.get(entry.base ?? 0)?.input, entry.input);
+    const effect: Effect = { entry, input, status: "running" };
+    this.effects.set(entry.id, effect);
+    this.lastEffects.set(entry.name, effect);
+    record.effects.push(effect);
+    record.untried = undefined;
+    this.lastId = Math.max(this.lastId, entry.id);
   }
 
   private applyPause(record: TaskRecord, { task, pauses }: Extract<Entry, { type: "pause" }>): void {
@@ -211,4 +206,14 @@ export class Journal {
     }
     return record;
   }
+}
+
+/** A task has failed. Says which of its effects the next attempt does afresh. */
+function reopenEffects({ effects }: TaskRecord, retried = false): void {
+  for (const effect of effects) {
+    if (retried && effect.entry.perAttempt) effect.status = "superseded";
+    else if (effect.status === "failed") effect.status = "open";
+  }
+  const lastAct = effects.findLastIndex(({ entry }) => entry.kind !== "store" || /put|delete/.test(entry.name));
+  for (const read of effects.slice(lastAct + 1)) read.stale = true;
 }

@@ -2,6 +2,7 @@ import { InvalidOptionError, messageOf, NotFoundError, StorageError } from "../e
 import { checkCount, checkOptions } from "../names.js";
 import { decode, encode } from "../values/codec.js";
 import { seal } from "../values/seal.js";
+import { unlessAborted } from "../waiting.js";
 import type { SaverDriver, ThreadInfo } from "./driver.js";
 import { FORMAT_VERSION } from "./entries.js";
 import { ancestry, excerpt } from "./excerpt.js";
@@ -250,14 +251,4 @@ function outdated<T>(newestFirst: readonly T[], timeOf: (item: T) => number, opt
     throw new InvalidOptionError("Say what to prune, with keepLast (a count) or before (a Date).");
   }
   return newestFirst.filter((item, index) => index >= (keepLast ?? Infinity) || timeOf(item) < +(before ?? 0));
-}
-
-/** Waits for a promise that never rejects, or rejects as soon as `signal` fires. */
-export function unlessAborted(waiting: Promise<unknown>, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal?.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort, { once: true });
-    waiting.then(() => resolve()).finally(() => signal?.removeEventListener("abort", abort));
-  });
 }

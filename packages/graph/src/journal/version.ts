@@ -5,15 +5,15 @@ import { applyPatches } from "../values/patch.js";
 const STRIDE = 32;
 
 /** A value known as a patch on an earlier one. It is rebuilt when asked for, since keeping all would be quadratic. */
-export class Version {
+export class Version<T = unknown> {
   private kept?: { value: unknown; landmark?: true };
 
   constructor(
-    private readonly base: Version | undefined,
+    private readonly base: Version<T> | undefined,
     private readonly patch: Patch | undefined,
   ) {}
 
-  get value(): unknown {
+  get value(): T {
     const chain: Version[] = [];
     let known: Version | undefined = this;
     for (; known && !known.kept; known = known.base) chain.push(known);
@@ -24,11 +24,11 @@ export class Version {
       value = applyPatches(value, stretch.map((version) => version.patch).reverse());
       if (chain.length > 0 && stretch[0]) stretch[0].kept = { value, landmark: true };
     }
-    return value;
+    return value as T;
   }
 
   /** Keeps the value at hand, since the next version will be compared with it by identity. */
-  hold(value: unknown = this.value): unknown {
+  hold(value = this.value): T {
     this.kept = { value, landmark: this.kept?.landmark };
     return value;
   }

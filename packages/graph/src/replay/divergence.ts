@@ -1,6 +1,6 @@
+import type { Position } from "../core/position.js";
+import type { Run } from "../core/run.js";
 import type { Task } from "../journal/entries.js";
-import type { Position } from "../run/position.js";
-import type { Run } from "../run/run.js";
 import type { Difference } from "../values/compare.js";
 import { formatPath } from "../values/path.js";
 

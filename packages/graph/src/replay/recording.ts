@@ -1,9 +1,12 @@
+import { GraphInterrupt } from "../core/control-flow.js";
+import type { Position } from "../core/position.js";
+import type { Run } from "../core/run.js";
+import { ROUTING, Scope } from "../core/scope.js";
+import { type EffectSpec, unknownOutcome } from "../effects/effect.js";
+import { candidatesFor, claim } from "../effects/lookup.js";
 import type { Task } from "../journal/entries.js";
+import { revive } from "../journal/failure.js";
 import type { Effect, Journal } from "../journal/journal.js";
-import { candidatesFor, claim, type EffectSpec, revive, unknownOutcome } from "../run/effect.js";
-import type { Position } from "../run/position.js";
-import type { Run } from "../run/run.js";
-import { GraphInterrupt, ROUTING, Scope } from "../run/scope.js";
 import { equal, firstDifference, type Tolerance } from "../values/compare.js";
 import { seal } from "../values/seal.js";
 import { type Divergence, divergenceAt, type Site } from "./divergence.js";
@@ -17,7 +20,7 @@ export class Recording {
   private first?: { order: number; divergence: Divergence };
   private readonly diverged = new WeakSet<Run>();
   /** For each task under way, whether its step was committed. If not, the recording may end inside it. */
-  private readonly whole = new Map<number, boolean>();
+  private readonly committed = new Map<number, boolean>();
   private readonly used = new Set<Effect | string>();
   /** The effects whose work was run again, so that the effects inside them were due too. */
   private readonly entered = new Set<number | undefined>([undefined, ROUTING]);
@@ -36,7 +39,7 @@ export class Recording {
     if (spec.delegates) return this.delegate(scope, known, work);
     if (known.status === "done") return known.result as T;
     if (known.error) throw revive(known.error);
-    if (spec.once && this.isWhole(scope.task)) return unknownOutcome(spec);
+    if (spec.once && this.wasCommitted(scope.task)) return unknownOutcome(spec);
     throw scope.pause([]);
   }
 
@@ -45,7 +48,7 @@ export class Recording {
     this.used.add(`${scope.task.id} ${key}`);
     // A question asked before the state was updated may well read otherwise now.
     if ((questions?.get(key)?.after ?? Infinity) < (scope.at.checkpoint?.id ?? 0)) return;
-    const isNew = !answers?.has(key) && this.isWhole(scope.task);
+    const isNew = !answers?.has(key) && this.wasCommitted(scope.task);
     if ((questions?.has(key) || isNew) && !this.compare(scope, "interrupt", questions?.get(key)?.value, value)) {
       throw scope.pause([]);
     }
@@ -65,7 +68,7 @@ export class Recording {
     }
     const [other] = candidates;
     if (other) this.report(scope, spec.kind, other.input.value, spec.input, other.entry.id);
-    else if (this.isWhole(scope.task)) this.report(scope, spec.kind, undefined, { [spec.name]: spec.input });
+    else if (this.wasCommitted(scope.task)) this.report(scope, spec.kind, undefined, { [spec.name]: spec.input });
     return undefined;
   }
 
@@ -84,7 +87,7 @@ export class Recording {
   /** The recorded call that a subgraph's run stands for. */
   protected enter({ call, caller, graph }: Run): Effect | undefined {
     if (call) this.used.add(call);
-    else if (caller && this.isWhole(caller.task))
+    else if (caller && this.wasCommitted(caller.task))
       this.report(caller, "graph", undefined, graph.name ?? caller.task.node);
     return call;
   }
@@ -110,12 +113,12 @@ export class Recording {
     }
   }
 
-  protected expect(tasks: readonly Task[], { whole }: { whole: boolean }): void {
-    for (const { id } of tasks) this.whole.set(id, whole);
+  protected expect(tasks: readonly Task[], { committed }: { committed: boolean }): void {
+    for (const { id } of tasks) this.committed.set(id, committed);
   }
 
-  protected isWhole({ id }: Task): boolean {
-    return this.whole.get(id) ?? true;
+  protected wasCommitted({ id }: Task): boolean {
+    return this.committed.get(id) ?? true;
   }
 
   protected divergedIn(run: Run): boolean {

@@ -1,23 +1,22 @@
-import type { RunnableGraph } from "../compiled.js";
-import type { RunConfig } from "../config.js";
-import { START } from "../control.js";
+import { reopen, takeInput } from "../core/begin.js";
+import type { RunnableGraph } from "../core/compiled.js";
+import type { RunConfig } from "../core/config.js";
+import { START } from "../core/control.js";
+import { advance, isFinished, type Outcome, runLoop, runTasks } from "../core/loop.js";
+import type { Route } from "../core/plan.js";
+import { type Position, positionAt, writesUpTo } from "../core/position.js";
+import { Run } from "../core/run.js";
+import { type Replayer, Session } from "../core/session.js";
+import { handOut, type Values, withDefaults } from "../core/state.js";
+import type { Finished, Settled } from "../core/task.js";
 import { NotFoundError } from "../errors.js";
 import type { Task } from "../journal/entries.js";
 import { ancestry } from "../journal/excerpt.js";
+import { revive, toFailure } from "../journal/failure.js";
 import type { Checkpoint, Journal } from "../journal/journal.js";
-import type { Route } from "../plan.js";
-import { reopen, takeInput } from "../run/begin.js";
-import { revive } from "../run/effect.js";
-import { valuesSoFar } from "../run/finished.js";
-import { advance, isFinished, type Outcome, runLoop, runTasks } from "../run/loop.js";
-import { type Position, positionAt, writesUpTo } from "../run/position.js";
-import { Run } from "../run/run.js";
-import { toFailure } from "../run/scope.js";
-import { type Replayer, Session } from "../run/session.js";
-import { withInput } from "../run/subgraph.js";
-import type { Finished, Settled } from "../run/task.js";
-import { checkpointIn } from "../snapshot.js";
-import { handOut, type Values, withDefaults } from "../state.js";
+import { withInput } from "../subgraphs/subgraph.js";
+import { checkpointIn } from "../threads/snapshot.js";
+import { valuesSoFar } from "../threads/stopped-step.js";
 import { equal, firstDifference } from "../values/compare.js";
 import type { Divergence, Site } from "./divergence.js";
 import { Recording } from "./recording.js";
@@ -83,12 +82,8 @@ class Player extends Recording implements Replayer {
     if (!call?.head) return { values: {}, pauses: [] };
     const path = ancestry(call.head, (checkpoint) => checkpoint.call === call);
     // A call that began before the state around it was updated had another input than it is given now.
-    if (
-      path.length > 1 &&
-      path[0]?.entry.next[0]?.node === START &&
-      call.entry.id < (run.caller?.at.checkpoint?.id ?? 0)
-    )
-      path.shift();
+    const predatesUpdate = call.entry.id < (run.caller?.at.checkpoint?.id ?? 0);
+    if (predatesUpdate && path.length > 1 && path[0]?.entry.next[0]?.node === START) path.shift();
     const { at, settled, ended } = await this.play(path, () => run, input);
     const { values } = at;
     run.values = values;
@@ -101,21 +96,21 @@ class Player extends Recording implements Replayer {
 
   /** Plays a step that was committed as `next`. Gives the position after it, unless it diverged. */
   private async step(run: Run, at: Position, next: Checkpoint): Promise<Position | undefined> {
-    this.expect(at.next, { whole: true });
+    this.expect(at.next, { committed: true });
     const settled = await runTasks(run, at);
     if (this.divergedIn(run)) return undefined;
     for (const [index, task] of at.next.entries()) this.checkTask({ run, at, task }, settled[index] as Settled);
     if (this.divergedIn(run) || !settled.every(isFinished)) return undefined;
 
     const actual = advance(run, at, settled, next.entry.mail ?? false);
-    const recorded = positionAt(next, withDefaults(run, next.state.value as Values));
+    const recorded = positionAt(next, withDefaults(run, next.state.value));
     const exact = equal(recorded.values, actual.values);
     if (!exact && !this.sameState({ run, at }, settled, recorded.values, actual.values)) return undefined;
     if (!this.sameRoutes({ run, at }, recorded, actual)) return undefined;
 
     if (at.next[0]?.node !== START) this.steps++;
     // Going on with the state that the code built keeps what its reducers know of it, such as an index.
-    const values = next.state.hold(exact ? actual.values : recorded.values) as Values;
+    const values = next.state.hold(exact ? actual.values : recorded.values);
     at.checkpoint?.state.release();
     const tasks = recorded.next.map(({ id, send }, index) => ({ ...(actual.next[index] as Route), id, send }));
     return { ...recorded, values, next: tasks, waiting: actual.waiting };
@@ -132,7 +127,7 @@ class Player extends Recording implements Replayer {
       // A subgraph's last task may have left by `Command.PARENT`, which the journal does not note.
       return this.journal.tasks.has(task.id) || run.caller;
     });
-    this.expect(tasks, { whole: false });
+    this.expect(tasks, { committed: false });
     const settled = await runTasks(run, { ...at, next: tasks });
     for (const [index, task] of tasks.entries()) this.checkTask({ run, at, task }, settled[index] as Settled);
     return settled;
@@ -142,11 +137,11 @@ class Player extends Recording implements Replayer {
     const recorded = this.journal.tasks.get(site.task.id)?.error;
     if (outcome.status === "finished") {
       if (recorded) this.report(site, "error", recorded, undefined);
-      else if (this.isWhole(site.task)) this.checkNothingSkipped(site);
+      else if (this.wasCommitted(site.task)) this.checkNothingSkipped(site);
     } else if (outcome.status === "failed") {
-      const unexpected = recorded || this.isWhole(site.task);
+      const unexpected = recorded || this.wasCommitted(site.task);
       if (unexpected) this.compare(site, "error", recorded, toFailure(outcome.error));
-    } else if (outcome.status === "paused" && this.isWhole(site.task) && !this.divergedIn(site.run)) {
+    } else if (outcome.status === "paused" && this.wasCommitted(site.task) && !this.divergedIn(site.run)) {
       this.report(site, "interrupt", "The node finished.", "The node pauses.");
     }
   }

@@ -1,4 +1,5 @@
 import { equal, type Tolerance } from "../values/compare.js";
+import { isMessage } from "../values/message.js";
 import { type Dict, isRecord } from "../values/path.js";
 
 const DAY = 86_400_000;
@@ -31,6 +32,7 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
     return today && b > a && movedWithClock(Date.parse(a), Date.parse(b), unit - 1);
   };
 
+  // Split at a group, a text has its ids and times at the odd places.
   const sameText = (a: string, b: string) => {
     const [left, right] = [a.split(VOLATILE), b.split(VOLATILE)];
     const same = (part: string, index: number) =>
@@ -49,6 +51,7 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
     return isRecord(a) && isRecord(b) && sameUnderOtherKeys(a, b);
   };
 
+  // A record may be keyed by ids or times.
   const sameUnderOtherKeys = (a: Dict, b: Dict) => {
     const gone = Object.keys(a).filter((name) => !Object.hasOwn(b, name));
     const added = gone.length > 0 ? Object.keys(b).filter((name) => !Object.hasOwn(a, name)) : [];
@@ -60,5 +63,4 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
   return tolerate;
 }
 
-const isMessage = (value: unknown) => isRecord(value) && "role" in value;
 const looksRandom = (id: string) => /^[\w-]{10,}$/.test(id) && !/^[a-z]+(?:[-_][a-z]+)*[-_]\d+$/i.test(id);

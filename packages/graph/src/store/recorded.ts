@@ -1,5 +1,5 @@
-import { effect } from "../run/effect.js";
-import { Scope } from "../run/scope.js";
+import { Scope } from "../core/scope.js";
+import { effect } from "../effects/effect.js";
 import type { StoreDriver } from "./store.js";
 
 /** Makes a node's own use of a store a recorded effect, so that a replay neither reads nor writes the store. */

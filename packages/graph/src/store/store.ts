@@ -1,13 +1,12 @@
 import { InvalidOptionError } from "../errors.js";
-import { checkOptions, suggest } from "../names.js";
+import { checkOptions } from "../names.js";
 import { thaw } from "../values/bytes.js";
 import { decode, encode } from "../values/codec.js";
-import { equal } from "../values/compare.js";
-import { type Dict, getKey, isRecord } from "../values/path.js";
+import type { Dict } from "../values/path.js";
 import { seal } from "../values/seal.js";
+import type { Awaitable } from "../waiting.js";
+import { matches } from "./filter.js";
 import { recorded } from "./recorded.js";
-
-type Awaitable<T> = T | Promise<T>;
 
 export interface Item<Value = Dict> {
   namespace: string[];
@@ -114,14 +113,11 @@ export class BaseStore {
     const { limit, offset } = checkPage(options, 100);
     const fits = (labels: readonly string[], pattern: readonly string[]) =>
       labels.length === pattern.length && pattern.every((label, index) => label === "*" || label === labels[index]);
+    const isWanted = (labels: readonly string[]) =>
+      fits(labels.slice(0, prefix.length), prefix) && fits(labels.slice(labels.length - suffix.length), suffix);
     const fixed = prefix.includes("*") ? prefix.slice(0, prefix.indexOf("*")) : prefix;
-    const paths = (await this.driver.paths(pathOf(fixed)))
-      .map(namespaceOf)
-      .filter(
-        (labels) =>
-          fits(labels.slice(0, prefix.length), prefix) && fits(labels.slice(labels.length - suffix.length), suffix),
-      )
-      .map((labels) => pathOf(labels.slice(0, maxDepth)));
+    const namespaces = (await this.driver.paths(pathOf(fixed))).map(namespaceOf);
+    const paths = namespaces.filter(isWanted).map((labels) => pathOf(labels.slice(0, maxDepth)));
     return [...new Set(paths)].slice(offset, offset + limit).map(namespaceOf);
   }
 
@@ -167,25 +163,4 @@ function toRow(namespace: readonly string[], key: string, value: object): StoreR
 function toItem({ path, key, value, version, createdAt, updatedAt }: StoreRow): Item {
   const times = { createdAt: new Date(createdAt), updatedAt: new Date(updatedAt) };
   return { namespace: namespaceOf(path), key, value: thaw(decode(JSON.parse(value))) as Dict, version, ...times };
-}
-
-const OPERATORS: Record<string, (actual: never, operand: never) => boolean> = {
-  $eq: (actual, operand) => equal(actual, operand),
-  $ne: (actual, operand) => !equal(actual, operand),
-  $gt: (actual, operand) => actual > operand,
-  $gte: (actual, operand) => actual >= operand,
-  $lt: (actual, operand) => actual < operand,
-  $lte: (actual, operand) => actual <= operand,
-  $in: (actual, operand: unknown[]) => operand.some((item) => equal(actual, item)),
-  $nin: (actual, operand: unknown[]) => !operand.some((item) => equal(actual, item)),
-};
-
-function matches(actual: unknown, wanted: unknown): boolean {
-  if (!isRecord(wanted)) return equal(actual, wanted);
-  return Object.entries(wanted).every(([key, operand]) => {
-    if (!key.startsWith("$")) return isRecord(actual) && matches(getKey(actual, key), operand);
-    const operator = getKey(OPERATORS, key);
-    if (operator) return operator(actual as never, operand as never);
-    throw new InvalidOptionError(`A filter has no operator "${key}". ${suggest(key, Object.keys(OPERATORS))}`);
-  });
 }

@@ -14,6 +14,7 @@ export function applyPatches(base: unknown, patches: readonly (Patch | undefined
   return settle(draft);
 }
 
+/** `alone` says that no other patch follows, so the result need not be a draft. */
 function apply(value: unknown, patch: Patch, alone = false): unknown {
   if ("set" in patch) return patch.set;
   if ("append" in patch) return value + patch.append;
@@ -23,19 +24,21 @@ function apply(value: unknown, patch: Patch, alone = false): unknown {
     for (const [key, inner] of patch.keys) setKey(record, key, apply(getKey(record, key), inner, alone));
     return record;
   }
-  if ("keep" in patch) {
-    const [piece, more] = patch.rest;
-    const appends = alone && piece && "add" in piece && !more && patch.keep === (value as unknown[]).length;
-    const known = appends && alongLineage(value as unknown[], piece.add);
-    if (known) return known;
-    const list = isSealed(value) ? [...(value as unknown[])] : (value as unknown[]);
-    const rest = patch.rest.map((piece) => itemsFor(list, piece));
-    list.length = patch.keep;
-    for (const items of rest) for (const item of items) list.push(item);
-    return list;
-  }
+  if ("keep" in patch) return applyToList(value as unknown[], patch, alone);
   const items = apply(itemsOf(value as Set<unknown>), patch.items) as unknown[];
   return adopt(value instanceof Map ? mapOf(items) : new Set(items));
+}
+
+function applyToList(value: unknown[], { keep, rest }: { keep: number; rest: Piece[] }, alone: boolean): unknown[] {
+  const [first, more] = rest;
+  const onlyAppends = first && "add" in first && !more && keep === value.length;
+  const known = alone && onlyAppends && alongLineage(value, first.add);
+  if (known) return known;
+  const list = isSealed(value) ? [...value] : value;
+  const pieces = rest.map((piece) => itemsFor(list, piece));
+  list.length = keep;
+  for (const items of pieces) for (const item of items) list.push(item);
+  return list;
 }
 
 function itemsFor(list: readonly unknown[], piece: Piece): readonly unknown[] {

@@ -2,7 +2,7 @@ import type { CallToolResult, ContentBlock as McpBlock, Tool as ServerTool } fro
 import { checkCount, checkOptions, type Journal } from "glassgraph/graph";
 import { type Content, type ContentBlock, textOf } from "../../messages/message.js";
 import type { ModelRequest, ToolSpec } from "../../models/model.js";
-import { resultOf } from "../../tools/call.js";
+import { resultOf } from "../../tools/outcome.js";
 import type { AnySchema, JsonSchema } from "../../tools/schema.js";
 import { type Tool, type ToolRuntime, tool } from "../../tools/tool.js";
 import { type McpConfig, readServers } from "./config.js";

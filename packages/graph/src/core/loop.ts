@@ -1,0 +1,169 @@
+import { GraphRecursionError, RunDrainedError } from "../errors.js";
+import type { Pause } from "../journal/entries.js";
+import { announcePause, announceStep } from "../streams/announce.js";
+import { holdsAt } from "../threads/breakpoints.js";
+import { valuesSoFar } from "../threads/stopped-step.js";
+import { restoreBytes } from "../values/bytes.js";
+import { explainMutation, mutationError } from "../values/read-only.js";
+import { START } from "./control.js";
+import { planStep } from "./plan.js";
+import { type Move, moveTo, type Position } from "./position.js";
+import { keepResult } from "./result.js";
+import type { Run } from "./run.js";
+import { applyWrites, type Values, type Write } from "./state.js";
+import { type Finished, runTask, type Settled } from "./task.js";
+
+/** How a run ended, short of an error. */
+export interface Outcome {
+  values: Values;
+  /** Set if it paused. Empty at a breakpoint, which asks nothing. */
+  pauses?: readonly Pause[];
+  /** For a graph used as a node: all that its own nodes wrote. */
+  writes?: Write[];
+}
+
+/** How long a step waits for tasks that go on after their signal fired, so as to keep what they finish. */
+const GRACE_MS = { afterAbort: 10, afterSiblingFailed: 1000 };
+
+/** The loop. It takes steps from `start` until nothing is left to do, or the run pauses. */
+export async function runLoop(run: Run, start: Position): Promise<Outcome> {
+  const writes: Write[] = [];
+  let at = start;
+  // Taking in the input is a step of its own, which `recursionLimit` does not count.
+  for (let taken = at.next[0]?.node === START ? -1 : 0; at.next.length > 0; taken++) {
+    run.values = at.values;
+    const waiting = breathe(run);
+    if (waiting) await waiting;
+    run.stopper.signal.throwIfAborted();
+    if (holdsAt(run, at)) return pause(run, at, []);
+    checkMayGoOn(run, at, taken);
+
+    let settled = await runTasks(run, at);
+    while (onlyWaitsForTurn(run, settled)) settled = await runTasks(run, at);
+    if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, settled));
+
+    const mail = run.watchesMail && (await run.session.hasMail());
+    const next = commit(run, at, settled, mail);
+    // A step is stored before the next begins, and before anyone hears of it.
+    if (run.journal) await run.session.writer?.flush();
+    announceStep(run, at, settled, next);
+    at = next;
+    if (run.asNode) for (const write of ownWrites(settled)) writes.push(write);
+  }
+  return { values: at.values, writes };
+}
+
+let lastBreath = Date.now();
+/** All runs wait on this one promise, so that they go on together and can share their writes. */
+let breath: Promise<void> | undefined;
+
+/** Waits for a stream's reader. Also lets timers run now and then, which a loop of quick nodes never would. */
+function breathe(run: Run): Promise<unknown> | undefined {
+  const reading = run.streams.length > 0 ? Promise.all(run.streams.map((stream) => stream.drained())) : undefined;
+  if (Date.now() - lastBreath < 20) return reading;
+  breath ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
+    lastBreath = Date.now();
+    breath = undefined;
+  });
+  return reading ? Promise.all([breath, reading]) : breath;
+}
+
+function checkMayGoOn(run: Run, at: Position, taken: number): void {
+  if (run.session.config.drain?.aborted && taken >= 0) {
+    throw new RunDrainedError("The run stopped between two steps, as asked. invoke(null, config) goes on.");
+  }
+  if (taken < run.recursionLimit) return;
+  throw new GraphRecursionError(
+    `The run took its limit of ${taken} steps, and "${at.next[0]?.node}" is still to come. ` +
+      `Raise recursionLimit${run.journal ? ", or go on with invoke(null, config)" : ""}.`,
+  );
+}
+
+/** Runs a step's tasks side by side on one state. A task that fails stops the others. */
+export function runTasks(run: Run, at: Position): Promise<Settled[]> {
+  return new Promise((resolve) => {
+    const settled: Settled[] = at.next.map(() => CUT_OFF);
+    let started = 0;
+    let running = 0;
+    let grace: NodeJS.Timeout | undefined;
+    const launch = (): void => {
+      while (running < run.maxConcurrency && !run.stopper.signal.aborted) {
+        const index = started++;
+        const task = at.next[index];
+        if (!task) break;
+        running++;
+        runTask(run, at, task).then((outcome) => {
+          settled[index] = outcome;
+          running--;
+          if (outcome.status === "failed") run.fail(outcome.error);
+          launch();
+        });
+      }
+      if (running > 0) return;
+      clearTimeout(grace);
+      run.onAbort = undefined;
+      resolve(settled);
+    };
+    // Named first: V8 puts a function written straight into a property in old memory, and with it the step's state.
+    const giveUpSoon = () => {
+      const ms = run.calledOff ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
+      grace = setTimeout(resolve, ms, settled);
+    };
+    run.onAbort = giveUpSoon;
+    launch();
+  });
+}
+
+const CUT_OFF: Settled = { status: "cut off" };
+
+export const isFinished = (task: Settled): task is Finished => task.status === "finished";
+
+/** Whether the step asks nothing, and stopped only because a subgraph's call came before its turn. */
+function onlyWaitsForTurn(run: Run, settled: readonly Settled[]): boolean {
+  if (!run.session.turns.letIn(run) || run.stopper.signal.aborted) return false;
+  return settled.every((task) => task.status !== "paused" || task.pauses.length === 0);
+}
+
+/** Ends a step that cannot commit. What its tasks did is stored; then it throws, or gives its questions. */
+async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]> {
+  const { refusal, answers } = run.session;
+  // A refused answer or input leaves the thread as it was.
+  const refused = (refusal && answers) || settled.some((task) => task.status === "failed" && task.node === START);
+  if (!refused) await run.session.writer?.flush();
+  run.stopper.signal.throwIfAborted();
+  if (refusal && !run.caller) throw refusal;
+  return settled.flatMap((task) => (task.status === "paused" ? task.pauses : []));
+}
+
+function pause(run: Run, at: Position, pauses: readonly Pause[]): Outcome {
+  const values = valuesSoFar(run, run.journal, at);
+  announcePause(run, values, pauses);
+  return { values, pauses };
+}
+
+/** Folds a step's writes through the reducers, and follows its routes. */
+export function advance(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Move {
+  const values = (finished.length === 1 && finished[0]?.values) || applyWrites(run, at.values, finished);
+  const routes = at.waiting.slice();
+  for (const task of finished) for (const route of task.routes) routes.push(route);
+  const { next, waiting } = planStep(run.graph.topology, routes, run.view(values, mail));
+  const names = finished.map(({ node }) => node);
+  const ran = names.length > 1 ? [...new Set(names)] : names;
+  if (restoreBytes(at.values)) throw mutationError(`The node "${ran.join('" or "')}"`);
+  const writes = run.asNode ? ownWrites(finished) : undefined;
+  return { source: "loop", step: at.step + 1, values, next, waiting, ran, writes, mail: mail || undefined };
+}
+
+const ownWrites = (finished: readonly Finished[]) =>
+  finished.flatMap(({ node, writes }) => (node === START ? [] : writes));
+
+/** Adds the step's checkpoint to the journal. */
+function commit(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Position {
+  try {
+    return moveTo(run, at.checkpoint, advance(run, at, finished, mail));
+  } catch (error) {
+    // Tasks with siblings were stored as each finished. A write that fails stops the run by itself.
+    if (finished.length === 1) keepResult(run, at, finished[0] as Finished)?.catch(() => {});
+    throw explainMutation(error, "A junction's router or a `when`");
+  }
+}

@@ -1,0 +1,85 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { TaskInfo } from "../effects/current-task.js";
+import type { Entry, Pause, Task } from "../journal/entries.js";
+import type { Effect } from "../journal/journal.js";
+import { GraphInterrupt } from "./control-flow.js";
+import type { Position } from "./position.js";
+import type { Run } from "./run.js";
+import type { Values } from "./state.js";
+
+/** Stands for a task's routers where the id of an enclosing effect would. */
+export const ROUTING = -1;
+
+const scopes = new AsyncLocalStorage<Scope | undefined>();
+
+/** Where code is running: in which task, and inside which effect. It is how `interrupt` and `task` find their run. */
+export class Scope {
+  /** The questions asked here or further in. Once set, the scope ends in a pause. */
+  pauses?: Pause[];
+  /** How often `interrupt` was called here, and whether one of those calls is unanswered. */
+  asked = 0;
+  blocked = false;
+  /** The recorded effects that code here has not asked for yet, by kind, name and key. */
+  unclaimed?: Map<string, Effect[]>;
+  /** Set inside an effect that a replay does not go into. */
+  opaque = false;
+  info?: TaskInfo;
+  /** The last committed state of each subgraph called here that failed, by its error. */
+  lastStates?: Map<unknown, Values>;
+  private running?: Set<Promise<unknown>>;
+
+  constructor(
+    readonly run: Run,
+    readonly at: Position,
+    readonly task: Task,
+    readonly within?: number,
+    readonly outer?: Scope,
+  ) {}
+
+  static current(): Scope | undefined {
+    const scope = scopes.getStore();
+    return scope?.run.session.ended ? undefined : scope;
+  }
+
+  enter<T>(work: () => T): T {
+    return scopes.run(this, work);
+  }
+
+  record(entry: Entry): void {
+    if (this.run.journal) this.run.session.writer?.add(entry);
+  }
+
+  /** Before a retry: the next attempt asks its questions and finds its effects from the first. */
+  startOver(): void {
+    this.asked = 0;
+    this.unclaimed = undefined;
+  }
+
+  /** Marks this scope, and those around it in its task, as paused. Gives the error to throw. */
+  pause(pauses: readonly Pause[]): GraphInterrupt {
+    this.pauses = [...(this.pauses ?? []), ...pauses];
+    return this.outer?.pause(pauses) ?? new GraphInterrupt();
+  }
+
+  /** Notes work that must settle before the scope ends, even if the node no longer waits for it. */
+  track<T>(work: Promise<T>): Promise<T> {
+    this.running ??= new Set();
+    this.running.add(work);
+    const forget = () => this.running?.delete(work);
+    work.then(forget, forget);
+    return work;
+  }
+
+  get busy(): boolean {
+    return Boolean(this.running?.size);
+  }
+
+  async idle(): Promise<void> {
+    while (this.running?.size) await Promise.allSettled(this.running);
+  }
+}
+
+/** Runs `work` as if outside any graph: a graph that it invokes is no subgraph, and its effects are not recorded. */
+export function detached<T>(work: () => T): T {
+  return scopes.run(undefined, work);
+}
