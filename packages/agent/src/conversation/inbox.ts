@@ -4,6 +4,7 @@ import { type Content, isContentBlock, type Message } from "../messages/message.
 import { indexOf } from "../messages/reducer.js";
 import { lastTurn } from "../messages/turn.js";
 import { ANSWER_TOOL } from "../models/structured.js";
+import { toJson } from "../tools/outcome.js";
 import type { MessagesState } from "../tools/tool-node.js";
 
 /** Shows the model, at its next turn, what was posted to the thread with `checkpointer.post(threadId, text)`. */
@@ -42,7 +43,6 @@ type Mail = { id?: string; role: "user"; content: Content };
 function toUserMessage(item: unknown): Mail {
   const { id, content = item } = Object(item);
   const fits = typeof content === "string" || (Array.isArray(content) && content.every(isContentBlock));
-  const json = () => JSON.stringify(item, (_, value) => (typeof value === "bigint" ? String(value) : value));
-  if (!fits) return { role: "user", content: String(json()) };
+  if (!fits) return { role: "user", content: toJson(item) || String(item) };
   return { role: "user", content, ...(typeof id === "string" && { id }) };
 }

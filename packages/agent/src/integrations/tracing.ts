@@ -2,7 +2,7 @@ import type { Attributes, Tracer } from "@opentelemetry/api";
 import { checkOptions, isControlFlow, messageOf, optionalPeer, type Span, setTracer } from "glassgraph/graph";
 import { type AIMessage, type Message, textOf } from "../messages/message.js";
 import type { ModelRequest } from "../models/model.js";
-import type { CallOutcome } from "../tools/outcome.js";
+import { type CallOutcome, toJson } from "../tools/outcome.js";
 
 export interface TracingOptions {
   /** Default: the one registered with `@opentelemetry/api`. Typed by shape, since that package may be absent. */
@@ -153,8 +153,4 @@ function toParts(message: Message) {
       ...calls.map(({ id, name, args }) => ({ type: "tool_call", id, name, arguments: args })),
     ],
   };
-}
-
-function toJson(value: unknown): string {
-  return JSON.stringify(value, (_, item) => (typeof item === "bigint" ? String(item) : item));
 }

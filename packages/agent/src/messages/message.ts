@@ -152,8 +152,13 @@ function toBlock(block: unknown): ContentBlock {
       'A content block is { type: "text", text }, or { type: "image" | "file" } with a url or with base64 data and a mimeType.',
     );
   }
-  const inline = /^data:([^;,]+);base64,/.exec(url);
-  return inline ? { type: "image", mimeType: inline[1], data: url.slice(inline[0].length) } : { type: "image", url };
+  return { type: "image", ...(inlineData(url) ?? { url }) };
+}
+
+/** What a base64 `data:` URL holds, if it is one. */
+export function inlineData(url = ""): { mimeType: string; data: string } | undefined {
+  const [start, mimeType] = /^data:([^;,]+);base64,/.exec(url) ?? [];
+  return start && mimeType ? { mimeType, data: url.slice(start.length) } : undefined;
 }
 
 function areWholeCalls(calls: unknown): calls is readonly ToolCall[] {

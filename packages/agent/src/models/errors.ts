@@ -57,7 +57,7 @@ const OVERFLOW =
   /prompt is too long|input is too long|context.length.exceeded|maximum context length|exceeds? (the )?(available )?context (window|size|limit)|input token count.*exceeds|request_too_large|many-image request|too much media/i;
 
 /** The codes of a failure inside a stream that a second attempt may not meet. The last three are Bedrock's. */
-const PASSING = /overloaded|api_error|server_error|timeout|internalServer|serviceUnavailable|modelStreamError/i;
+const TRANSIENT = /overloaded|api_error|server_error|timeout|internalServer|serviceUnavailable|modelStreamError/i;
 
 /**
  * The typed error for whatever an SDK threw. It has no `cause`, because the SDK's error holds the
@@ -96,7 +96,7 @@ function classOf(status: number | undefined, codes: string, message: string): ty
   if (/content_filter|content_policy|invalid_prompt/.test(codes)) return RefusalError;
   if (status === 401 || status === 403 || /authentication|permission/.test(codes)) return ModelAuthError;
   if (/API key not valid|valid API key/.test(message)) return ModelAuthError;
-  return (status ?? 0) >= 500 || PASSING.test(codes) ? OverloadedError : ModelError;
+  return (status ?? 0) >= 500 || TRANSIENT.test(codes) ? OverloadedError : ModelError;
 }
 
 /** "Connection error." says little without the causes under it. */

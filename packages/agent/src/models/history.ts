@@ -88,7 +88,7 @@ function copyOf<M extends Message>(message: M, key: string, make: () => M): M {
 }
 
 /** `convert`, done once for each frozen value. Anything else may have changed, so it is converted anew. */
-export function once<From extends object, To>(convert: (from: From) => To): (from: From) => To {
+export function memoized<From extends object, To>(convert: (from: From) => To): (from: From) => To {
   const made = new WeakMap<From, To>();
   return (from) => {
     const known = made.get(from);

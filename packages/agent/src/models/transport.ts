@@ -11,7 +11,7 @@ export interface Fold<Event, Response> {
 }
 
 /** One request, and both ways of making it. */
-export interface Exchange<Event, Response> {
+export interface Requester<Event, Response> {
   whole(): Promise<Response>;
   open(): Promise<AsyncIterable<Event>>;
   fold(): Fold<Event, Response>;
@@ -24,20 +24,20 @@ export interface Link extends GenerateOptions {
   maxRetries: number;
   /** Advice to add to a 404. */
   ifNotFound?: string;
-  /** What the reader has seen of the same reply before this exchange. A restart shows it again. */
+  /** What the reader has seen of the same reply before this request. A restart shows it again. */
   earlier?: ModelDelta;
 }
 
 /** Gives the provider's whole response, or a typed error. The SDK retries a failed request, and this a broken stream. */
-export async function receive<Event, Response>(exchange: Exchange<Event, Response>, link: Link): Promise<Response> {
+export async function receive<Event, Response>(requester: Requester<Event, Response>, link: Link): Promise<Response> {
   const fail = (error: unknown) => Promise.reject(explain(error, link));
-  if (!link.stream) return exchange.whole().catch(fail);
+  if (!link.stream) return requester.whole().catch(fail);
   for (let retries = 0; ; retries++) {
-    const outcome = await read(await exchange.open().catch(fail), exchange.fold(), link);
+    const outcome = await read(await requester.open().catch(fail), requester.fold(), link);
     if ("response" in outcome) return outcome.response;
     const { error } = outcome;
-    const passing = error instanceof ModelConnectionError || error instanceof OverloadedError;
-    if (!passing || retries >= link.maxRetries) throw error;
+    const isTransient = error instanceof ModelConnectionError || error instanceof OverloadedError;
+    if (!isTransient || retries >= link.maxRetries) throw error;
     await process
       .getBuiltinModule("node:timers/promises")
       .setTimeout(Math.min(250 * 2 ** retries, 8000), undefined, { signal: link.signal })

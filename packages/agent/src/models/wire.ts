@@ -1,5 +1,13 @@
 import { isRecord } from "glassgraph/graph";
-import type { AIMessage, Content, ContentBlock, HumanMessage, ToolMessage, Usage } from "../messages/message.js";
+import {
+  type AIMessage,
+  type Content,
+  type ContentBlock,
+  type HumanMessage,
+  inlineData,
+  type ToolMessage,
+  type Usage,
+} from "../messages/message.js";
 import { prefixed } from "./history.js";
 import type { Reply, ToolSpec } from "./model.js";
 
@@ -50,9 +58,8 @@ const LARGEST = { image: 10 * 2 ** 20, pdf: 30 * 2 ** 20 };
 
 function toPart(block: ContentBlock, dialect: Dialect): Part {
   if (block.type === "text") return text(block.text);
-  const inline = /^data:([^;,]+);base64,/.exec(block.url ?? "");
-  const data = inline ? block.url?.slice(inline[0].length) : block.data;
-  const stated = inline?.[1] ?? block.mimeType ?? (block.type === "image" ? "image/png" : "application/pdf");
+  const { data, mimeType: given } = inlineData(block.url) ?? block;
+  const stated = given ?? (block.type === "image" ? "image/png" : "application/pdf");
   const mimeType = stated.toLowerCase().replace(/;.*/, "").replace("image/jpg", "image/jpeg");
   if (data !== undefined && /^text\/|json$|xml$/.test(mimeType))
     return text(`${block.name ? `${block.name}:\n` : ""}${new TextDecoder().decode(Buffer.from(data, "base64"))}`);
@@ -87,7 +94,8 @@ export function parametersOf({ parameters }: ToolSpec): { type: "object"; [keywo
   const branches = [oneOf, anyOf, allOf].flat();
   const properties = Object.assign({}, ...branches.map((branch) => Object(branch).properties), root.properties);
   if (branches.length === 0) return { ...root, type: "object", properties };
-  const rule = `The arguments must also match ${JSON.stringify(parameters, (key, value) => (value === root.properties && key ? undefined : value))}`;
+  const withoutProperties = (key: string, value: unknown) => (key && value === root.properties ? undefined : value);
+  const rule = `The arguments must also match ${JSON.stringify(parameters, withoutProperties)}`;
   return { ...root, type: "object", properties, description: rule };
 }
 

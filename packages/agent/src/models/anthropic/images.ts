@@ -1,5 +1,5 @@
 import type { ContentBlock, HumanMessage, ToolMessage } from "../../messages/message.js";
-import { once, type Spoken } from "../history.js";
+import { memoized, type Spoken } from "../history.js";
 
 const LONGEST_SIDE = 8000;
 
@@ -15,7 +15,7 @@ export async function withCheckedImages(history: readonly Spoken[]): Promise<Spo
   return checked;
 }
 
-const check = once(async (message: HumanMessage | ToolMessage): Promise<Spoken> => {
+const check = memoized(async (message: HumanMessage | ToolMessage): Promise<Spoken> => {
   const content = await Promise.all((message.content as readonly ContentBlock[]).map(checkBlock));
   return Object.freeze({ ...message, content });
 });

@@ -90,7 +90,8 @@ export function toReply(responses: readonly Response[], dialect: Dialect, prefix
   const { stop_reason: stop, stop_details: details } = responses.at(-1) as Response;
   const refused = stop === "refusal";
   const isWhole = stop === "end_turn" || stop === "tool_use" || stop === "stop_sequence";
-  const stopped = stop === "tool_use" ? undefined : isWhole ? `Your reply ended with ${stop}. Call it again.` : CUT_OFF;
+  const advice = isWhole ? `Your reply ended with ${stop}. Call it again.` : CUT_OFF;
+  const stopped = stop === "tool_use" ? undefined : advice;
   const calls = responses.flatMap(({ content }) => content.filter(({ type }) => type === "tool_use" && !refused));
   const turns = responses.map(({ content }) => content.map(toKept));
   const isPlain = turns

@@ -1,6 +1,6 @@
 import type { Anthropic } from "@anthropic-ai/sdk";
 import type { AIMessage } from "../../messages/message.js";
-import { once, type Spoken } from "../history.js";
+import { memoized, type Spoken } from "../history.js";
 import type { ModelRequest, ToolSpec } from "../model.js";
 import { type Dialect, defined, nativeOf, parametersOf, wellFormed } from "../wire.js";
 import { isThinking, openServerCalls, ownBlocks, plainBlocks, type Turn, toTurn, userBlocks } from "./blocks.js";
@@ -21,13 +21,13 @@ export class Prompter {
   private readonly binds: boolean;
   private readonly mark?: Anthropic.CacheControlEphemeral;
 
-  private readonly plain = once((message: Spoken): Form => {
+  private readonly plain = memoized((message: Spoken): Form => {
     if (message.role === "assistant") return { turns: [toTurn(plainBlocks(message, this.dialect))] };
     return { turns: [{ role: "user", content: userBlocks(message, this.dialect) }] };
   });
-  private readonly signed = once((reply: AIMessage) => this.own(reply, true));
-  private readonly unsigned = once((reply: AIMessage) => this.own(reply, false));
-  private readonly specs = once((tools: readonly ToolSpec[]) => tools.map(toTool));
+  private readonly signed = memoized((reply: AIMessage) => this.own(reply, true));
+  private readonly unsigned = memoized((reply: AIMessage) => this.own(reply, false));
+  private readonly specs = memoized((tools: readonly ToolSpec[]) => tools.map(toTool));
 
   constructor(
     private readonly dialect: Dialect,
@@ -45,16 +45,19 @@ export class Prompter {
     const messages: Turn[] = [];
     let prefix = this.binds ? digestOf("", [system, tools]) : undefined;
     let container: Native["container"];
+    // Whether the last reply left a call of the provider's own open.
     let awaited = false;
+    // The first reply since the user last spoke.
     let opening: Form | undefined;
     for (const [place, message] of history.entries()) {
       let form: Form;
       if (message.role === "assistant") {
         const native = nativeOf<Native>(message, this.dialect);
-        const whole: boolean = !!native?.turns && this.serverCallsPair(history, place, awaited);
-        if (!whole) form = this.plain(message);
-        else form = this.binds && native?.prefix !== prefix ? this.unsigned(message) : this.signed(message);
-        awaited = whole && openServerCalls(native?.turns).awaits;
+        const asWritten: boolean = !!native?.turns && this.serverCallsPair(history, place, awaited);
+        const signatureHolds = !this.binds || native?.prefix === prefix;
+        if (!asWritten) form = this.plain(message);
+        else form = signatureHolds ? this.signed(message) : this.unsigned(message);
+        awaited = asWritten && openServerCalls(native?.turns).awaits;
         container = native?.container ?? container;
         opening ??= form;
       } else form = this.plain(message);
@@ -86,10 +89,8 @@ export class Prompter {
     if (!awaits) return true;
     let next = place + 1;
     while (history[next]?.role === "tool") next++;
-    return (
-      next > place + 1 &&
-      (next === history.length || (callsOf(history[next]).resumes && this.serverCallsPair(history, next, true)))
-    );
+    if (next === place + 1) return false;
+    return next === history.length || (callsOf(history[next]).resumes && this.serverCallsPair(history, next, true));
   }
 
   /** Marks for the cache: the fixed part, this request's end, and the last one's end, which may be beyond the lookback. */

@@ -2,7 +2,7 @@ import { InvalidOptionError } from "glassgraph/graph";
 import type { OpenAI } from "openai";
 import type { AIMessage } from "../../messages/message.js";
 import { askingInstead, openAIChoice } from "../choice.js";
-import { once, type Spoken } from "../history.js";
+import { memoized, type Spoken } from "../history.js";
 import type { ToolSpec } from "../model.js";
 import {
   type Dialect,
@@ -27,8 +27,8 @@ export function chatProtocol(provider: string, options: ChatOpenAIOptions): Prot
   if (reasoning && provider !== "openrouter")
     throw new InvalidOptionError("Chat Completions has no reasoning option. Use reasoningEffort.");
   const dialect: Dialect = { provider, model, protocol: "chat" };
-  const convert = once((message: Spoken) => toMessage(message, dialect));
-  const specs = once((tools: readonly ToolSpec[]) => tools.map(toTool));
+  const convert = memoized((message: Spoken) => toMessage(message, dialect));
+  const specs = memoized((tools: readonly ToolSpec[]) => tools.map(toTool));
   const caches = promptCache && provider === "openrouter" && model.startsWith("anthropic/");
   return {
     path: "/chat/completions",

@@ -52,12 +52,12 @@ export class ChatOpenAI extends RemoteModel<ChatOpenAIOptions> {
     // The SDK's timeout ends with the headers, so the body is watched here.
     const post = async () =>
       failingWhenIdle(await client.post(protocol.path, { body, ...sending }).asResponse(), sending.timeout);
-    const exchange = {
+    const requester = {
       whole: async () => protocol.check(await (await post()).json()),
       open: async () => Stream.fromSSEResponse(await post(), new AbortController(), client),
       fold: protocol.fold,
     };
-    return protocol.read(await receive(exchange, link));
+    return protocol.read(await receive(requester, link));
   }
 
   private prefersResponses(): boolean {

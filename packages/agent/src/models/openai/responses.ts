@@ -3,7 +3,7 @@ import type { OpenAI } from "openai";
 import type { AIMessage, ToolCall } from "../../messages/message.js";
 import { openAIChoice } from "../choice.js";
 import { reported } from "../errors.js";
-import { once, type Spoken } from "../history.js";
+import { memoized, type Spoken } from "../history.js";
 import type { Reply, ToolSpec } from "../model.js";
 import type { Fold } from "../transport.js";
 import * as wire from "../wire.js";
@@ -20,8 +20,8 @@ export function responsesProtocol(provider: string, options: ChatOpenAIOptions):
   if (options.stop)
     throw new InvalidOptionError("The Responses API has no stop. Drop it, or set useResponsesApi: false.");
   const dialect: wire.Dialect = { provider, model, protocol: "responses" };
-  const items = once((message: Spoken) => toItems(message, dialect));
-  const specs = once((tools: readonly ToolSpec[]) => tools.map(toTool));
+  const items = memoized((message: Spoken) => toItems(message, dialect));
+  const specs = memoized((tools: readonly ToolSpec[]) => tools.map(toTool));
   const reasons = !/gpt-[34]|-chat/.test(model);
   return {
     path: "/responses",
