@@ -45,6 +45,7 @@ test("the parent goes on, hears of the end, and takes the answer, the files and 
   const child = vi.fn(({ messages }) => pass().then(() => (messages.length === 1 ? edit : { content: "dug", usage })));
   const { agent, call, start, notices } = parentOf(child);
   const task_id = await start({ input: { files: { "/a.txt": "old" } } });
+  await vi.waitFor(() => expect(child).toHaveBeenCalled());
   expect((await call("check_async_task", { task_id })).said).toBe(`${task_id} is running.`);
   open();
   await notices(1);
