@@ -4,6 +4,7 @@ import { execa } from "execa";
 import { Command, MemorySaver } from "glassgraph";
 import { expect, test, vi } from "vitest";
 import { glassgraph, project, ROOT } from "./command-support";
+import { texts } from "./delegation";
 import { originals, parts } from "./programs/ejected-agents.js";
 import { collect, thread } from "./support";
 
@@ -97,4 +98,37 @@ test("no key is printed, wherever the agent holds one", async () => {
   expect(json.parameters.map(({ name }) => name).sort()).toEqual(
     ["backend", "checkpointer", "coderEnv", "model", "plainModel", "store", "systemPrompt", "tools"].sort(),
   );
+});
+
+/** Ejects the default export of `source`, and gives both that module and the ejected one. */
+async function ejectedFrom(source) {
+  const cwd = project({ "package.json": '{ "type": "module" }', "agent.js": source });
+  writeFileSync(join(cwd, "ejected.ts"), (await glassgraph(["eject", "--graph", "agent.js"], { cwd })).out);
+  return { ...(await import(join(cwd, "agent.js"))), ...(await import(join(cwd, "ejected.ts"))) };
+}
+
+test("a team member that is a graph of the user's own still remembers", async () => {
+  const { buildAgent, model, counterGraph } = await ejectedFrom(`
+    import { createTeam, MessagesAnnotation, START, StateGraph } from "glassgraph";
+    import { scriptedModel } from "glassgraph/testing";
+    const ask = { tool_calls: [{ name: "delegate", args: { member: "counter", message: "Count" } }] };
+    export const model = scriptedModel([ask, ask, "Done."]);
+    const count = ({ messages }) => ({ messages: [{ role: "assistant", content: "Seen " + messages.length }] });
+    export const counterGraph = new StateGraph(MessagesAnnotation).addNode("count", count).addEdge(START, "count").compile();
+    const members = [{ name: "counter", role: "Counts.", agent: counterGraph }];
+    export default createTeam({ name: "team", lead: { model, workspace: false }, members });`);
+  const team = buildAgent({ model, counterGraph, checkpointer: new MemorySaver() });
+  expect(texts(await team.invoke({ messages: "Go." }, thread()))).toEqual(["Seen 1", "Seen 3"]);
+});
+
+test("a node that is held to rules stays held to them", async () => {
+  const { buildAgent, model } = await ejectedFrom(`
+    import { createFileTools, createReactAgent, heldTo, MessagesAnnotation, START, StateGraph } from "glassgraph";
+    import { scriptedModel } from "glassgraph/testing";
+    export const model = scriptedModel([{ tool_calls: [{ name: "read_file", args: { file_path: "/key" } }] }, "Done."]);
+    const reader = createReactAgent({ name: "reader", llm: model, tools: createFileTools() });
+    const held = heldTo(reader, [[{ operations: ["read"], paths: ["/key"], mode: "deny" }]]);
+    export default new StateGraph(MessagesAnnotation).addNode("reader", held).addEdge(START, "reader").compile();`);
+  const result = await buildAgent({ readerModel: model }).invoke({ messages: "Go." });
+  expect(texts(result)).toEqual([expect.stringContaining("Permission denied")]);
 });

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { createDeepAgent } from "glassgraph";
+import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { project } from "./command-support";
-import { thread } from "./support";
+import { calls, thread } from "./support";
 import { CHROMIUM, DEMO, database, demoRun, open, view } from "./viewer-support";
 
 const resultOf = async (agent, name) =>
@@ -37,6 +39,16 @@ describe.skipIf(!CHROMIUM)("the viewer with --graph", () => {
     await press("Send decision");
     await press("Go on live");
     await expect.poll(() => resultOf(agent, "deploy"), { timeout: 20_000 }).toMatch(/rejected/);
+  });
+
+  test("a call that waits for approval is shown whole, whatever its text looks like", async () => {
+    const { db, checkpointer } = database();
+    const content = "one\r@@ two\u2028@@ three";
+    const model = scriptedModel([calls(["write_file", { file_path: "/a.sh", content }])]);
+    const agent = createDeepAgent({ model, interruptOn: { write_file: true }, checkpointer });
+    await agent.invoke({ messages: "Go" }, thread());
+    const { text } = await open((await view(db)).url);
+    await text(".proposal .diff").toBe("+one\\r@@ two\\u2028@@ three");
   });
 
   test("forks with an edited result, reply or state, also inside a subagent", async () => {

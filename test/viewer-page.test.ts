@@ -286,7 +286,8 @@ describe.skipIf(!CHROMIUM)("the viewer's page", () => {
       markup,
     ]);
     const look = plainTool("look", () => [{ type: "image", url: "http://127.0.0.1:1/pixel.png" }]);
-    const wire = (graph) => graph.addNode("<b>&amp;", () => ({ odd })).insertBefore("agent", "<b>&amp;");
+    const node = "<b>&amp;\u202e";
+    const wire = (graph) => graph.addNode(node, () => ({ odd })).insertBefore("agent", node);
     const middleware = [{ name: "odd", state: { odd: Annotation() }, wire }];
     const id = "</title><i id=planted>";
     const agent = createDeepAgent({ model, systemPrompt: markup, tools: [look], middleware, checkpointer });

@@ -77,11 +77,13 @@ test("it sends only the frames that the page lacks, and refuses what is stale or
     ask(url, "/api/frames?thread=t&from=-1"),
     ask(url, "/api/resume", { body: "{" }),
     ask(url, "/api/resume", { body: JSON.stringify({ threadId: "t", checkpointId: "3" }) }),
+    ask(url, "/api/fork", { body: JSON.stringify({ threadId: "t", checkpointId: "3", branch: "main" }) }),
   ]);
   expect(refusals.map(({ status, text }) => `${status} ${text}`)).toEqual([
     expect.stringMatching(/^400 from must be/),
     expect.stringMatching(/^400 Send JSON/),
     expect.stringMatching(/^400 The thread has moved on/),
+    expect.stringMatching(/^400 A branch cannot be called "main"/),
   ]);
   expect(await agent.getState(thread())).toEqual(paused);
 });

@@ -12,6 +12,7 @@ export function parseJson(given: string | Uint8Array, source: string): unknown {
 }
 
 /** The value of a JSON option: the text itself, or after `@` the name of a file that holds it. */
-export function jsonOption(text: string, flag: string): unknown {
+export function jsonOption(text: string | undefined, flag: string): unknown {
+  if (text === undefined) return undefined;
   return text.startsWith("@") ? parseJson(readFileSync(text.slice(1)), text.slice(1)) : parseJson(text, flag);
 }

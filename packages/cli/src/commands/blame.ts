@@ -3,8 +3,9 @@ import { isRecord, type Journal, NotFoundError, suggest } from "glassgraph/graph
 import { type StepOptions, stepCommand } from "../command.js";
 import { openThread } from "../database.js";
 import { blameFiles, blameOfPart, blameState, rootedPath, writersOf } from "../inspect/blame.js";
+import { endOfBranch } from "../inspect/branches.js";
 import { isMessage, type Path, pathText } from "../inspect/changes.js";
-import { endOfBranch, findStep, type NestedStep, type Step } from "../inspect/steps.js";
+import { findStep, type NestedStep, type Step } from "../inspect/steps.js";
 import { describeMessage, labelOf } from "../inspect/summary.js";
 import { preview } from "../inspect/text.js";
 import { settingsAt } from "../run/settings.js";

@@ -3,7 +3,8 @@ import { InvalidOptionError, isRecord, type Journal, rootOf } from "glassgraph/g
 import type { ForkedRun, ForkRunOptions } from "glassgraph/middleware";
 import { repeated, STEP_HELP, threadCommand } from "../command.js";
 import { readThread, withSaver } from "../database.js";
-import { branchesOf, findStep, type Step } from "../inspect/steps.js";
+import { branchesOf, checkBranchName, unusedBranchName } from "../inspect/branches.js";
+import { findStep, type Step } from "../inspect/steps.js";
 import { preview } from "../inspect/text.js";
 import { jsonOption } from "../json-input.js";
 import { answerFrom } from "../run/approvals.js";
@@ -74,16 +75,12 @@ function newAnswer({ consent }: Live, journal: Journal, step: Step, flags: Answe
 }
 
 function branchName(journal: Journal, { branch, thread }: Flags): string | undefined {
-  const taken = branchesOf(journal).map(({ name }) => name);
-  if (branch === "main" || branch?.startsWith("@")) {
-    throw new InvalidOptionError(`A branch cannot be called "${branch}". Choose another name.`);
-  }
-  if (branch !== undefined || thread !== undefined) return branch;
-  return taken.map((_, index) => `fork-${index + 1}`).find((name) => !taken.includes(name));
+  checkBranchName(branch);
+  return branch !== undefined || thread !== undefined ? branch : unusedBranchName(branchesOf(journal));
 }
 
 function changesFrom({ thread, values, asNode, toolResult, reply }: Flags): ForkRunOptions {
-  const update = values === undefined ? undefined : jsonOption(values, "--values");
+  const update = jsonOption(values, "--values");
   if (update !== undefined && !isRecord(update))
     throw new InvalidOptionError("--values takes an object of state keys.");
   const results = toolResult?.map((pair) => {

@@ -3,7 +3,7 @@ import type { Checkpoint, Journal, ReplayResult, Saver } from "glassgraph/graph"
 import { BRANCH_HELP, threadCommand } from "../command.js";
 import { readThread, withSaver } from "../database.js";
 import { EXIT } from "../failure.js";
-import { endOfBranch } from "../inspect/steps.js";
+import { endOfBranch } from "../inspect/branches.js";
 import { count } from "../inspect/text.js";
 import { loadGraph } from "../load-graph.js";
 import { type GraphFlags, withGraphFlags } from "../run/flags.js";

@@ -25,7 +25,7 @@ export function runCommand(program: Command): void {
   withAgentFlags(run).action(async (given: string, flags: AgentFlags & { db?: string; thread?: string }) => {
     const task = given === "-" ? await text(process.stdin) : given;
     if (task.trim() === "") throw new InvalidOptionError("The task is empty. Say what the agent is to do.");
-    const db = flags.db ?? (await import("../run/settings.js")).defaultDatabase();
+    const db = flags.db ?? (await import("../run/folders.js")).defaultDatabase();
     await withSaver(db, { create: true }, async (saver) => {
       const journal = await saver.read(flags.thread ?? `run-${crypto.randomUUID().slice(0, 8)}`);
       await withLiveGraph({ db, saver, journal }, flags, (live) =>

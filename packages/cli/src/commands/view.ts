@@ -6,6 +6,7 @@ import { command, DB_HELP } from "../command.js";
 import { isPostgresUrl, readThread, shownLocation, withSaver } from "../database.js";
 import { jsonOption } from "../json-input.js";
 import { GRAPH_HELP, loadGraph } from "../load-graph.js";
+import { stopSignal } from "../signals.js";
 import { print, printJson } from "../terminal.js";
 
 interface ViewOptions {
@@ -31,7 +32,7 @@ export function viewCommand(program: Command): void {
 
 async function view(db: string, thread: string | undefined, options: ViewOptions): Promise<void> {
   if (options.context !== undefined && !options.graph) throw new InvalidOptionError("--context needs --graph.");
-  const context = options.context === undefined ? undefined : jsonOption(options.context, "--context");
+  const context = jsonOption(options.context, "--context");
   const [{ serveViewer }, { actionsOn }] = await Promise.all([
     import("../viewer/server.js"),
     import("../viewer/actions.js"),
@@ -42,7 +43,7 @@ async function view(db: string, thread: string | undefined, options: ViewOptions
     const actions = options.graph ? actionsOn(await loadGraph(options.graph, saver), saver, context) : undefined;
     const title = isPostgresUrl(db) ? shownLocation(db) : basename(db);
     const server = await serveViewer({ saver, title, port: options.port ?? 0, actions });
-    const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+    const stopped = once(stopSignal(), "abort");
     const url = thread === undefined ? server.url : `${server.url}#${new URLSearchParams({ thread })}`;
     if (options.json) printJson({ url });
     else print(`Open ${url}\nCtrl-C stops the viewer.`);

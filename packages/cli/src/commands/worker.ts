@@ -1,9 +1,11 @@
+import { once } from "node:events";
 import type { Command } from "commander";
 import { InvalidOptionError, messageOf } from "glassgraph/graph";
 import { command, wholeNumber } from "../command.js";
 import { isPostgresUrl, shownLocation } from "../database.js";
 import { jsonOption } from "../json-input.js";
 import { GRAPH_HELP, loadGraph } from "../load-graph.js";
+import { stopSignal } from "../signals.js";
 import { print, printJson, warn } from "../terminal.js";
 
 interface WorkerOptions {
@@ -38,7 +40,7 @@ async function work({ db, graph: module, concurrency, leaseMs, json, ...options 
       "A worker needs a postgres:// URL. With a SQLite file, BackgroundRuns does the runs in your own process.",
     );
   const { BackgroundRuns, PostgresSaver } = await import("glassgraph/backends");
-  const context = options.context === undefined ? undefined : jsonOption(options.context, "--context");
+  const context = jsonOption(options.context, "--context");
   const report = (event: string, line: string) => (json ? printJson({ event, pid: process.pid }, 0) : print(line));
   const saver = PostgresSaver.fromConnString(db, { leaseMs });
   try {
@@ -48,7 +50,7 @@ async function work({ db, graph: module, concurrency, leaseMs, json, ...options 
       context: context === undefined ? undefined : () => context,
       onError: (error) => warn(messageOf(error)),
     });
-    const stop = firstSignal();
+    const stop = once(stopSignal(), "abort");
     await runs.work();
     report("ready", `Taking runs from ${shownLocation(db)}.`);
     await stop;
@@ -57,15 +59,4 @@ async function work({ db, graph: module, concurrency, leaseMs, json, ...options 
   } finally {
     await saver.close();
   }
-}
-
-/** Resolves at the first SIGTERM or SIGINT, and leaves the next to end the process. */
-function firstSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    const heard = () => {
-      process.off("SIGTERM", heard).off("SIGINT", heard);
-      resolve();
-    };
-    process.on("SIGTERM", heard).on("SIGINT", heard);
-  });
 }

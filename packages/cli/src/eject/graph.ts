@@ -39,7 +39,13 @@ function printSubgraph(module: Module, graph: RunnableGraph, fallback: string): 
       return module.subagent(hint, () => printGraph(module, graph));
     }
     const given = module.parameter(topology, `${hint} graph`, "RunnableGraph");
-    return name === undefined ? given : `${given}.with({ name: ${JSON.stringify(name)} })`;
+    // `checkpointer: true` is how a team's member remembers. A saver stays with the graph that is passed in.
+    const { checkpointer } = graph.options;
+    const changes = options({
+      name: name && JSON.stringify(name),
+      checkpointer: typeof checkpointer === "boolean" ? String(checkpointer) : undefined,
+    });
+    return changes.length > 0 ? call(`${given}.with`, changes) : given;
   });
 }
 
@@ -89,14 +95,14 @@ function printNode(place: Place, site: Site): string {
   const shown = inputKeys?.map((key) => property(key, `${site.module.use("Annotation")}<unknown>()`));
   return call(".addNode", [
     nameOf(name, site),
-    given instanceof CompiledStateGraph
+    given instanceof CompiledStateGraph && !makerOf(given)
       ? printSubgraph(site.module, given, name)
       : printFunction(given, `${name} node`, "AnyNode", site),
     ...options({
       ends: ends.length > 0 ? namesOf(ends, site) : undefined,
       defer: deferred,
       retryPolicy: retryPolicy && printRecord({ ...retryPolicy }, { ...site, type: "RetryPolicy" }),
-      input: shown && call("Annotation.Root", [group("{", shown, "}")]),
+      input: shown && call(`${site.module.use("Annotation")}.Root`, [group("{", shown, "}")]),
       subgraphs: subgraphs.length > 0 ? printValue(subgraphs, site) : undefined,
     }),
   ]);

@@ -107,7 +107,7 @@ export function pathText(path: Path): string {
 export async function lineDiff(before: string, after: string): Promise<string> {
   const { structuredPatch } = await import("diff");
   const hunks = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: 2000 })?.hunks;
-  if (!hunks) return `${before.replace(/^/gm, "-")}\n${after.replace(/^/gm, "+")}`;
+  if (!hunks) return [...signed("-", before), ...signed("+", after)].join("\n");
   return hunks
     .flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
       `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
@@ -115,3 +115,5 @@ export async function lineDiff(before: string, after: string): Promise<string> {
     ])
     .join("\n");
 }
+
+const signed = (sign: string, text: string) => (text === "" ? [] : text.split("\n").map((line) => sign + line));

@@ -1,4 +1,4 @@
-import { type Checkpoint, type Effect, type Journal, NotFoundError, suggest, type Task } from "glassgraph/graph";
+import { type Checkpoint, type Effect, type Journal, NotFoundError, type Task } from "glassgraph/graph";
 
 /** One step of one graph: the tasks that ran, and the state before and after them. */
 export interface Step {
@@ -105,41 +105,4 @@ export function* withSubgraphs(
       if (call.head) yield* withSubgraphs(journal, stepsTo(journal, call.head), [...calls, call]);
     }
   }
-}
-
-export interface Branch {
-  /** The name given to its fork, `main` for the first branch, or else `@` and the id of its last checkpoint. */
-  name: string;
-  last: Checkpoint;
-  /** Where it leaves an earlier branch. */
-  from?: Checkpoint;
-}
-
-/** The root graph's branches, oldest first. */
-export function branchesOf(journal: Journal): Branch[] {
-  const branches: Branch[] = [];
-  const tips = new Map<Checkpoint | undefined, Branch>();
-  for (const checkpoint of journal.checkpoints.values()) {
-    if (checkpoint.ns !== "") continue;
-    const { parent, entry } = checkpoint;
-    let branch = entry.branch === undefined ? tips.get(parent) : undefined;
-    if (branch) tips.delete(parent);
-    else {
-      branch = { name: entry.branch ?? (branches.length > 0 ? "" : "main"), last: checkpoint, from: parent };
-      branches.push(branch);
-    }
-    branch.last = checkpoint;
-    tips.set(checkpoint, branch);
-  }
-  return branches.map((branch) => ({ ...branch, name: branch.name || `@${branch.last.id}` }));
-}
-
-/** The last checkpoint of the branch called `name`, or of the one that the thread is on. */
-export function endOfBranch(journal: Journal, name?: string): Checkpoint | undefined {
-  if (name === undefined) return journal.head;
-  const branches = branchesOf(journal);
-  const found = branches.findLast((branch) => branch.name === name);
-  if (found) return found.last;
-  const names = branches.map((branch) => branch.name);
-  throw new NotFoundError(`The thread "${journal.threadId}" has no branch "${name}". ${suggest(name, names)}`);
 }

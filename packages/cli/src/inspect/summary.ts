@@ -1,7 +1,8 @@
 import { type Message, textOf } from "glassgraph/agent";
 import { type Effect, type Failure, type Journal, START, type ThreadInfo } from "glassgraph/graph";
+import { branchesOf } from "./branches.js";
 import { addedMessages, changedKeys, isMessage } from "./changes.js";
-import { branchesOf, effectsOf, isAbandoned, type Step } from "./steps.js";
+import { effectsOf, isAbandoned, type Step } from "./steps.js";
 import { preview } from "./text.js";
 
 export interface Tokens {

@@ -28,7 +28,7 @@ export function App({ source }: { source: Source }) {
   const threadId = place.thread ?? threads?.[0]?.threadId;
   useEffect(() => {
     if (place.thread !== threadId) move({ thread: threadId });
-    document.title = [threadId, "Glassgraph"].filter(Boolean).join(" · ");
+    document.title = threadId ? `${visible(threadId)} · Glassgraph` : "Glassgraph";
   }, [place.thread, threadId]);
 
   const picker = <ThreadPicker source={source} threads={threads ?? []} current={threadId} />;
@@ -54,7 +54,9 @@ function Thread(props: ThreadProps) {
     return <Workspace {...props} loaded={value} problem={problem} running={props.running || value.running} />;
   }
   return (
-    <Blank picker={props.picker}>{problem ?? (value ? `There is no thread "${props.threadId}".` : "Reading…")}</Blank>
+    <Blank picker={props.picker}>
+      {problem ?? (value ? `There is no thread "${visible(props.threadId)}".` : "Reading…")}
+    </Blank>
   );
 }
 
@@ -101,7 +103,7 @@ function Workspace(props: ThreadProps & { loaded: { journal: Journal }; problem?
           <Button onClick={() => setFailure(undefined)}>Dismiss</Button>
         </Notice>
       )}
-      {lost && <Notice tone="paused">This thread has no step @{place.step}. It may have been pruned.</Notice>}
+      {lost && <Notice tone="paused">This thread has no step @{visible(place.step)}. It may have been pruned.</Notice>}
       <div class="workspace">
         {hasList && (
           <nav class="side list" aria-label="Steps">
@@ -151,7 +153,7 @@ function Contained({ children, resetBy }: { children: ComponentChildren; resetBy
   const [error, reset] = useErrorBoundary();
   useEffect(() => error && reset(), [resetBy]);
   return error ? (
-    <Empty>This view cannot show the step ({String(error)}). The State tab has its data.</Empty>
+    <Empty>This view cannot show the step ({visible(error)}). The State tab has its data.</Empty>
   ) : (
     children
   );

@@ -1,7 +1,7 @@
 import type { Journal } from "glassgraph/graph";
 import { createContext } from "preact";
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
-import { type Branch, branchesOf } from "../inspect/steps.js";
+import { type Branch, branchesOf } from "../inspect/branches.js";
 import type { Actions } from "../viewer/protocol.js";
 import type { Move, Place } from "./place.js";
 import { Clock } from "./read/clock.js";

@@ -1,6 +1,7 @@
 import { type Journal, messageOf } from "glassgraph/graph";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { ListedThread } from "../viewer/protocol.js";
+import { visible } from "./read/words.js";
 import type { Source } from "./source.js";
 
 const POLL_MS = { journal: 400, threads: 1000 };
@@ -55,7 +56,7 @@ function usePolled<T>(
       try {
         if (!(document.hidden && value)) value = await read(value);
       } catch (error) {
-        problem = messageOf(error);
+        problem = visible(messageOf(error));
       }
       if (!wanted) return;
       const now = problem ?? (value && versionOf(value));

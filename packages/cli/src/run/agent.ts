@@ -13,7 +13,8 @@ import { createDeepAgent, createFilesystemMiddleware } from "glassgraph/middlewa
 import type { AnyGraph } from "../load-graph.js";
 import type { Consent } from "./consent.js";
 import type { AgentFlags } from "./flags.js";
-import { chooseFolder, type Settings, settingsAt } from "./settings.js";
+import { chooseFolder } from "./folders.js";
+import { type Settings, settingsAt } from "./settings.js";
 
 /** It names no folder and no date, so that a recording replays anywhere. */
 const PROMPT = `You work in a folder on the user's computer, which the file tools call /. The user sees your text and your tool calls at a terminal, and may be asked to approve each change and each command. Commands may be confined to that folder and have no network.`;

@@ -1,6 +1,7 @@
 import type { Checkpoint, Journal, RunConfig, Saver } from "glassgraph/graph";
 import { jsonOption } from "../json-input.js";
 import { type AnyGraph, loadGraph } from "../load-graph.js";
+import { stopSignal } from "../signals.js";
 import { print } from "../terminal.js";
 import { Consent } from "./consent.js";
 import type { AgentFlags, GraphFlags } from "./flags.js";
@@ -49,12 +50,5 @@ export async function withLiveGraph(thread: Thread, flags: AgentFlags, work: (li
 /** The config for a thread's head, or for its checkpoint `at`. */
 export function configFor({ threadId }: Journal, { context }: GraphFlags, at?: Checkpoint): Live["config"] {
   const configurable = { thread_id: threadId, ...(at && { checkpoint_id: String(at.id) }) };
-  return { configurable, context: context && jsonOption(context, "--context") };
-}
-
-/** Fires at the first Ctrl-C or request to end. A second Ctrl-C ends the process at once. */
-function stopSignal(): AbortSignal {
-  const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => stop.abort());
-  return stop.signal;
+  return { configurable, context: jsonOption(context, "--context") };
 }

@@ -1,5 +1,6 @@
 import { Command, InvalidResumeError, type Saver } from "glassgraph/graph";
 import { forkRun } from "glassgraph/middleware";
+import { checkBranchName } from "../inspect/branches.js";
 import type { AnyGraph } from "../load-graph.js";
 import type { Actions } from "./protocol.js";
 
@@ -24,6 +25,7 @@ export function actionsOn(graph: AnyGraph, saver: Saver, context: unknown): Acti
       return {};
     },
     async fork({ threadId, checkpointId, branch, edit }) {
+      checkBranchName(branch);
       const { changedFiles, commands } = await forkRun(graph, configOf(threadId, checkpointId), { ...edit, branch });
       return { checkpointId: await headOf(threadId), changedFiles, commands };
     },

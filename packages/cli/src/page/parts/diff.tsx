@@ -8,7 +8,12 @@ export function TextDiff({ before, after, excerpt }: { before: string; after: st
   const [diff, setDiff] = useState({ before: "", after: "", text: "" });
   useEffect(() => void lineDiff(before, after).then((text) => setDiff({ before, after, text })), [before, after]);
   const text = diff.before === before && diff.after === after ? diff.text : "";
-  return <Diff text={excerpt ? text.replace(/^@@.*/, "").replace(/^@@.*/gm, "@@") : text} />;
+  return <Diff text={excerpt ? withoutLineNumbers(text) : text} />;
+}
+
+/** Only a line feed ends a line. To a pattern with the flag `m` a carriage return would too, and text would be lost. */
+function withoutLineNumbers(diff: string): string {
+  return diff.replace(/^@@[^\n]*/, "").replace(/\n@@[^\n]*/g, "\n@@");
 }
 
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };

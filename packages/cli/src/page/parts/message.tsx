@@ -51,7 +51,7 @@ export function Reply({ reply, lines, open }: { reply: AIMessage; lines?: number
     <>
       {reasoning && <Fold summary={<span class="hint">Reasoning</span>}>{() => <Text text={reasoning} />}</Fold>}
       <ContentView content={content} lines={lines} />
-      {incomplete && <span class="chip failed">cut short: {incomplete}</span>}
+      {incomplete && <span class="chip failed">cut short: {visible(incomplete)}</span>}
       <Some items={tool_calls} size={20}>
         {({ id, name, args }) => (
           <div key={id} class="call">

@@ -12,7 +12,7 @@ export function Todos({ todos }: { todos: readonly Todo[] }) {
     <ul class="todos">
       <Some items={todos} size={30}>
         {({ content, status }, index) => (
-          <li key={index} data-status={status} title={status}>
+          <li key={index} data-status={status} title={visible(status)}>
             <span class="check">{status === "completed" && <Icon name="done" />}</span>
             {visible(content)}
           </li>

@@ -13,10 +13,10 @@ export interface Edit {
 /** The change that a call asks for, if it is to one of the file tools. */
 export function editIn(name: string, args: unknown): Edit | undefined {
   const { file_path, content = "", old_string = "", new_string = "" } = Object(args);
-  if (typeof file_path !== "string") return undefined;
+  if (![file_path, content, old_string, new_string].every((arg) => typeof arg === "string")) return undefined;
   const path = rootedPath(file_path);
-  if (name === "write_file") return { path, verb: "written", before: "", after: `${content}` };
-  if (name === "edit_file") return { path, verb: "edited", before: `${old_string}`, after: `${new_string}` };
+  if (name === "write_file") return { path, verb: "written", before: "", after: content };
+  if (name === "edit_file") return { path, verb: "edited", before: old_string, after: new_string };
   return name === "delete" ? { path, verb: "deleted", before: "", after: "" } : undefined;
 }
 

@@ -1,5 +1,6 @@
 import { type Checkpoint, type Effect, type Failure, type Journal, START } from "glassgraph/graph";
-import { type Branch, effectsOf, isAbandoned, type Step, stepsTo } from "../../inspect/steps.js";
+import type { Branch } from "../../inspect/branches.js";
+import { effectsOf, isAbandoned, type Step, stepsTo } from "../../inspect/steps.js";
 import { answersOf } from "../../inspect/summary.js";
 
 /** A step in its place in the story. */

@@ -46,11 +46,11 @@ export function briefOf({ scenes: [first] }: Lane): string {
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-export const brief = (number: number) => compact.format(number).replace("K", "k");
+export const shortNumber = (number: number) => compact.format(number).replace("K", "k");
 
 const dated = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-export const when = (time: number) => dated.format(time);
+export const dateAndTime = (time: number) => dated.format(time);
 
 /** Control codes and changes of direction, which would hide or disguise text, are written out. A CRLF is a line's end. */
 export const visible = (text: unknown) => safe(String(text).replace(/\r(?=\n|$)/g, ""));

@@ -6,7 +6,7 @@ import { Button, Card, Fold } from "../parts/basics.js";
 import { Icon, type IconName } from "../parts/icon.js";
 import { ContentView, Reply } from "../parts/message.js";
 import { Text, Value } from "../parts/value.js";
-import { brief, briefOf, nameOf, visible } from "../read/words.js";
+import { briefOf, nameOf, shortNumber, visible } from "../read/words.js";
 import { useReading } from "../reading.js";
 import { ForkReply, ForkResult } from "./fork.js";
 
@@ -21,7 +21,7 @@ function ModelCard({ effect }: { effect: Effect }) {
   const { scene, go } = useReading();
   const reply = effect.result as AIMessage | undefined;
   const { input_tokens = 0, output_tokens = 0, cache_read_tokens } = reply?.usage ?? {};
-  const cached = cache_read_tokens ? ` (${brief(cache_read_tokens)} cached)` : "";
+  const cached = cache_read_tokens ? ` (${shortNumber(cache_read_tokens)} cached)` : "";
   return (
     <Card
       tone={toneOf(effect, "model")}
@@ -29,7 +29,7 @@ function ModelCard({ effect }: { effect: Effect }) {
       facts={
         <>
           <Progress effect={effect} />
-          {reply?.usage && <span>{`${brief(input_tokens)} in${cached}, ${brief(output_tokens)} out`}</span>}
+          {reply?.usage && <span>{`${shortNumber(input_tokens)} in${cached}, ${shortNumber(output_tokens)} out`}</span>}
         </>
       }
       action={
@@ -86,7 +86,7 @@ function Subagent({ call }: { call: Effect }) {
   const lane = scene.children.find((child) => child.call === call);
   if (!lane) return null;
   return (
-    <button type="button" class="enter" title={briefOf(lane)} onClick={() => go(lane.scenes[0])}>
+    <button type="button" class="enter" title={visible(briefOf(lane))} onClick={() => go(lane.scenes[0])}>
       <Icon name="subagent" />
       <b>Open {visible(nameOf(lane))}</b>
       <span class="hint">{count(lane.scenes.length, "step")}</span>

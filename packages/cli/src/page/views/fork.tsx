@@ -2,6 +2,7 @@ import { type AIMessage, type ToolMessage, textOf } from "glassgraph/agent";
 import type { Checkpoint } from "glassgraph/graph";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { unusedBranchName } from "../../inspect/branches.js";
 import { toJson } from "../../inspect/text.js";
 import type { Actions, ForkEdit, Forked } from "../../viewer/protocol.js";
 import { Button, Dialog, Notice, useWork } from "../parts/basics.js";
@@ -113,7 +114,7 @@ function ForkDialog(props: Omit<ForkProps, "prominent"> & { actions: Actions; on
   const { title, from, actions, onClose, children } = props;
   const { journal, branches, move, report } = useReading();
   const { threadId } = journal;
-  const [branch, setBranch] = useState(() => unusedName(branches.map(({ name }) => name)));
+  const [branch, setBranch] = useState(() => unusedBranchName(branches));
   const [forked, setForked] = useState<Forked>();
   if (!forked) {
     return (
@@ -159,10 +160,4 @@ function NotRewound({ what, items }: { what: string; items: readonly string[] })
       <Text text={items.join("\n")} code />
     </Notice>
   );
-}
-
-function unusedName(taken: readonly string[]): string {
-  let number = taken.length;
-  while (taken.includes(`fork-${number}`)) number++;
-  return `fork-${number}`;
 }

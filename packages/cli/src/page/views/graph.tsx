@@ -4,6 +4,7 @@ import { Empty } from "../parts/basics.js";
 import { drawingOf, MOST_EDGES, type PlacedNode } from "../read/layout.js";
 import type { Lane } from "../read/story.js";
 import { nodesOf, type Trail, trailOf } from "../read/trail.js";
+import { visible } from "../read/words.js";
 import { useReading } from "../reading.js";
 
 const trails = new WeakMap<Lane, { shape: Shape; trail: Trail }>();
@@ -54,7 +55,7 @@ export function Graph() {
                 class={conditional ? "conditional" : undefined}
                 marker-end={`url(#tip-${state})`}
               >
-                {label && <title>{label}</title>}
+                {label && <title>{visible(label)}</title>}
               </path>
             ))}
         </g>
@@ -83,7 +84,7 @@ function Box({ node, state, times, onClick }: { node: PlacedNode; state: string;
       aria-current={state === "now"}
       onClick={onClick}
     >
-      <title>{name}</title>
+      <title>{visible(name)}</title>
       <rect x={-width / 2} y={-height / 2} width={width} height={height} rx={kind === "node" ? 6 : height / 2} />
       <text>{label}</text>
       {kind === "node" && times > 1 && (

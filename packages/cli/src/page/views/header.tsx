@@ -5,7 +5,7 @@ import { count, duration } from "../../inspect/text.js";
 import { KEY_HELP } from "../keys.js";
 import { Button } from "../parts/basics.js";
 import { Icon } from "../parts/icon.js";
-import { brief } from "../read/words.js";
+import { shortNumber } from "../read/words.js";
 import { useReading } from "../reading.js";
 import { ReplayButton } from "./replay.js";
 
@@ -61,7 +61,7 @@ export function ThreadFacts() {
         <span title="Working time. Pauses and the time between turns are left out.">{duration(clock.total)}</span>
         {input + output > 0 && (
           <span>
-            {brief(input)} tokens in, {brief(output)} out
+            {shortNumber(input)} tokens in, {shortNumber(output)} out
           </span>
         )}
       </span>

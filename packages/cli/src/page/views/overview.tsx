@@ -1,6 +1,6 @@
 import type { Checkpoint } from "glassgraph/graph";
 import { useMemo } from "preact/hooks";
-import type { Branch } from "../../inspect/steps.js";
+import type { Branch } from "../../inspect/branches.js";
 import { Section } from "../parts/basics.js";
 import { areTodos, Todos } from "../parts/todos.js";
 import { stateAt } from "../read/story.js";

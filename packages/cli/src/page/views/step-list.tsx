@@ -8,7 +8,7 @@ import { Rows } from "../parts/rows.js";
 import { Marked } from "../parts/value.js";
 import { MOST_HITS, patternOf, search } from "../read/search.js";
 import { isScene, type Lane, type Scene } from "../read/story.js";
-import { brief, briefOf, gistOf, nameOf, titleOf, visible } from "../read/words.js";
+import { briefOf, gistOf, nameOf, shortNumber, titleOf, visible } from "../read/words.js";
 import { useReading } from "../reading.js";
 
 const ROW_HEIGHT = 46;
@@ -128,7 +128,7 @@ function Cost({ row }: { row: Scene | Lane }) {
   );
   return (
     <span class="facts">
-      {input + output > 0 && <span>{brief(input + output)} tok</span>}
+      {input + output > 0 && <span>{shortNumber(input + output)} tok</span>}
       <span>{duration(clock.duration(row))}</span>
     </span>
   );

@@ -8,7 +8,7 @@ import { Badge, Icon } from "../parts/icon.js";
 import { Text, Value } from "../parts/value.js";
 import { linkTo } from "../place.js";
 import { lanesAround, stateAt } from "../read/story.js";
-import { nameOf, titleOf, visible, when } from "../read/words.js";
+import { dateAndTime, nameOf, titleOf, visible } from "../read/words.js";
 import { useReading } from "../reading.js";
 import { CARDS, OtherEffect } from "./effects.js";
 import { ForkState } from "./fork.js";
@@ -38,7 +38,7 @@ export function StepHeading() {
       <span class="facts">
         <span>step {scene.number}</span>
         <span>{duration(clock.duration(scene))}</span>
-        <span class="roomy">{when(scene.after.entry.at)}</span>
+        <span class="roomy">{dateAndTime(scene.after.entry.at)}</span>
       </span>
       <Copy icon="link" label="Copy a link to this step" text={link} />
       <ForkState />
@@ -68,7 +68,7 @@ export function StepView() {
             key={index}
             tone="failed"
             title={`${node} threw ${error.name}`}
-            facts={last ? error.code : "tried again"}
+            facts={last ? visible(error.code ?? "") : "tried again"}
           >
             <Text text={error.message} code />
           </Card>

@@ -3,7 +3,7 @@ import type { ListedThread, ThreadGist } from "../../viewer/protocol.js";
 import { Empty, Some } from "../parts/basics.js";
 import { Icon } from "../parts/icon.js";
 import { linkTo } from "../place.js";
-import { visible, when } from "../read/words.js";
+import { dateAndTime, visible } from "../read/words.js";
 import type { Source } from "../source.js";
 
 interface ThreadPickerProps {
@@ -53,7 +53,7 @@ function ThreadLink({ source, thread, current }: { source: Source; thread: Liste
       <b>{visible(threadId)}</b>
       <span class={status && `chip status ${status}`}>{status}</span>
       <span class="gist hint">{visible(gist?.title ?? "")}</span>
-      <span class="hint">{source.live && when(updatedAt)}</span>
+      <span class="hint">{source.live && dateAndTime(updatedAt)}</span>
     </a>
   );
 }

@@ -5,7 +5,7 @@ import { duration } from "../../inspect/text.js";
 import { Rows } from "../parts/rows.js";
 import type { Span } from "../read/clock.js";
 import { isScene, type Row, rowsOf, type Scene } from "../read/story.js";
-import { brief, gistOfEffect, nameOf, titleOf, visible } from "../read/words.js";
+import { gistOfEffect, nameOf, shortNumber, titleOf, visible } from "../read/words.js";
 import { useReading } from "../reading.js";
 
 /** A step, a subagent call, or one of several calls that a step made. */
@@ -82,7 +82,7 @@ function Lines({ lines, zoomed }: { lines: readonly Line[]; zoomed: boolean }) {
           </span>
           <span>{duration(span[1] - span[0])}</span>
           <span class="tokens" style={{ "--share": percent((input + output) / mostTokens) }}>
-            {input + output > 0 && `${brief(input)} / ${brief(output)}`}
+            {input + output > 0 && `${shortNumber(input)} / ${shortNumber(output)}`}
           </span>
         </button>
       ))}
