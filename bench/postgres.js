@@ -2,15 +2,10 @@
 // Both run with their defaults on one throwaway cluster. Every result is checked, and read back by a new saver.
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
-import { BaseChatModel } from "@langchain/core/language_models/chat_models";
-import { AIMessage } from "@langchain/core/messages";
-import { tool as theirTool } from "@langchain/core/tools";
-import * as langgraph from "@langchain/langgraph";
-import { createReactAgent as theirAgent } from "@langchain/langgraph/prebuilt";
 import { PostgresSaver as TheirSaver } from "@langchain/langgraph-checkpoint-postgres";
-import * as glassgraph from "../dist/index.js";
-import { scriptedModel } from "../dist/testing/index.js";
 import { startCluster } from "../scripts/postgres.js";
+import * as glassgraph from "./sides/glassgraph.js";
+import * as langgraph from "./sides/langgraph.js";
 
 const ROUNDS = 3;
 const AT_ONCE = 50;
@@ -18,46 +13,22 @@ const RESULT = "A line of a tool's result. ".repeat(40);
 const TOOL = { name: "look", description: "Looks.", schema: { type: "object", properties: { n: { type: "number" } } } };
 const look = ({ n }) => `${n} ${RESULT}`;
 
-/** Asks for `turns` tool calls, one a reply, and then answers. */
-function replyTo(messages, turns) {
-  const n = (messages.length - 1) / 2;
-  return n < turns
-    ? { content: "", tool_calls: [{ id: `call_${n}`, name: "look", args: { n } }] }
-    : { content: "done" };
-}
-
-class TheirModel extends BaseChatModel {
-  constructor(turns) {
-    super({});
-    this.turns = turns;
-  }
-  _llmType() {
-    return "scripted";
-  }
-  bindTools() {
-    return this;
-  }
-  async _generate(messages) {
-    return { generations: [{ text: "", message: new AIMessage(replyTo(messages, this.turns)) }] };
-  }
-}
+/** Asks for `turns` tool calls, one a reply, and then answers. It is given the number of messages so far. */
+const scriptOf = (turns) => (messages) => {
+  const n = (messages - 1) / 2;
+  return n < turns ? { tool_calls: [{ id: `call_${n}`, name: "look", args: { n } }] } : "done";
+};
 
 const SIDES = {
   glassgraph: {
-    library: glassgraph,
-    open: (url, schema) => glassgraph.PostgresSaver.fromConnString(url, { schema }),
+    ...glassgraph,
+    open: (url, schema) => glassgraph.engine.PostgresSaver.fromConnString(url, { schema }),
     close: (saver) => saver.close(),
-    agent(turns, checkpointer) {
-      const llm = scriptedModel(({ messages }) => replyTo(messages, turns));
-      return glassgraph.createReactAgent({ llm, tools: [glassgraph.tool(look, TOOL)], checkpointer });
-    },
   },
   langgraph: {
-    library: langgraph,
+    ...langgraph,
     open: (url, schema) => TheirSaver.fromConnString(url, { schema }),
     close: (saver) => saver.end(),
-    agent: (turns, checkpointer) =>
-      theirAgent({ llm: new TheirModel(turns), tools: [theirTool(look, TOOL)], checkpointer }),
   },
 };
 
@@ -66,7 +37,7 @@ const counter = (threads, steps) => ({
   threads,
   steps,
   input: { n: 0 },
-  build: ({ library: { Annotation, StateGraph, START, END } }, checkpointer) =>
+  build: ({ engine: { Annotation, StateGraph, START, END } }, checkpointer) =>
     new StateGraph(Annotation.Root({ n: Annotation() }))
       .addNode("add", ({ n }) => ({ n: n + 1 }))
       .addEdge(START, "add")
@@ -80,7 +51,8 @@ const agent = (threads, turns) => ({
   threads,
   steps: turns * 2 + 1,
   input: { messages: [{ role: "user", content: "go" }] },
-  build: (side, checkpointer) => side.agent(turns, checkpointer),
+  build: ({ createReactAgent, model, tool }, checkpointer) =>
+    createReactAgent({ llm: model(scriptOf(turns)), tools: [tool(look, TOOL)], checkpointer }),
   check({ messages }) {
     const middle = Array.from({ length: turns }, (_, n) => ["", look({ n })]).flat();
     assert.deepEqual(
