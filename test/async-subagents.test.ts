@@ -10,8 +10,7 @@ import {
 } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { gate } from "./gate.js";
-import { calls, tempDir, thread } from "./support.js";
+import { calls, gate, tempDir, thread } from "./support.js";
 
 /** A parent whose model makes the call that the user's message spells out, and otherwise says "ok". */
 function parentOf(child, { checkpointer = new MemorySaver(), ...options } = {}) {

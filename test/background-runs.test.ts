@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import Database from "better-sqlite3";
 import {
   Annotation,
@@ -21,9 +19,9 @@ import {
 import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { gate } from "./gate.js";
 import { hasPostgres, postgresUrl } from "./postgres.js";
-import { collect, tempDir, thread } from "./support.js";
+import { runProgram } from "./program.js";
+import { collect, gate, tempDir, thread } from "./support.js";
 
 const State = Annotation.Root({
   log: Annotation({ reducer: (log, more) => [...log, ...more], default: () => [] }),
@@ -257,9 +255,7 @@ test("runs that a killed process left are picked up, and a context is never stor
       runs.submit({ log: [1] }, { configurable, runId: "plain" }),
       runs.submit({ log: [2] }, { configurable, runId: "keyed", context: { key: "hunter2" } }),
     ]);`;
-  const death = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, file]).catch(
-    (e) => e,
-  );
+  const death = await runProgram(program, [file], { reject: false });
   expect(death.signal).toBe("SIGKILL");
   for (const name of [file, `${file}-wal`]) expect(readFileSync(name, "latin1")).not.toContain("hunter2");
 

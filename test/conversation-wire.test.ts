@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as glassgraph from "glassgraph";
 import { strictServer } from "glassgraph/testing";
-import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { setEnv, tempHome } from "./shell-support";
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { tempHome } from "./shell-support";
 import { calls, collect } from "./support";
 
 const { createAgent, tool } = glassgraph;
@@ -98,8 +98,8 @@ describe.skipIf(!existsSync(GUIDE))("the configuration guide", () => {
     const { baseURL, apiKey, requests } = await serve(({ messages, tools }) =>
       messages.length === 1 && tools.length > 0 ? calls(["ls"]) : "好的",
     );
-    for (const name of ["ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY"]) setEnv(name, apiKey);
-    setEnv("ANTHROPIC_BASE_URL", baseURL);
+    for (const name of ["ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY"]) vi.stubEnv(name, apiKey);
+    vi.stubEnv("ANTHROPIC_BASE_URL", baseURL);
     const start = process.cwd();
     process.chdir(home);
     onTestFinished(() => process.chdir(start));

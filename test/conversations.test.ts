@@ -1,7 +1,5 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import {
   Command,
   createAgent,
@@ -19,8 +17,9 @@ import {
 import { scriptedModel } from "glassgraph/testing";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { runProgram } from "./program.js";
 import { tempHome } from "./shell-support";
-import { calls, collect, tempDir, thread } from "./support";
+import { calls, collect, gate, tempDir, thread } from "./support";
 
 let home = "";
 beforeEach(() => {
@@ -32,12 +31,6 @@ const echoModel = () => scriptedModel(({ messages }) => `re: ${messages.at(-1).c
 const said = async (agent) => (await agent.messages()).map(({ content }) => content);
 const never = () => new Promise(() => {});
 const usage = (input_tokens, output_tokens) => ({ input_tokens, output_tokens });
-
-function gate() {
-  let open = () => {};
-  const opened = new Promise((resolve) => (open = resolve));
-  return { open, opened };
-}
 
 describe("a prompt", () => {
   test("gives the answer with its own turns and tokens, and is remembered", async () => {
@@ -275,7 +268,7 @@ describe("a pause", () => {
         model: scriptedModel([{ tool_calls: [write] }]), interruptOn: { write_file: true },
         checkpointer: SqliteSaver.fromConnString(process.argv[1]), threadId: "chat",
       }).prompt("write a");`;
-    await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, file]);
+    await runProgram(program, [file]);
     const checkpointer = SqliteSaver.fromConnString(file);
     onTestFinished(() => checkpointer.close());
     const model = scriptedModel(({ messages }) => `did: ${messages[0].content}`);

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { transformSync } from "esbuild";
 import * as glassgraph from "glassgraph";
 import { strictServer } from "glassgraph/testing";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { results, task, texts, write } from "./delegation.js";
 import { calls, tempDir, thread } from "./support.js";
@@ -92,14 +92,17 @@ describe.skipIf(!guide("000") || !guide("001"))("the programs of the deepagents 
       ["OPENAI", "responses"],
     ]) {
       servers[provider] = await strictServer(protocol, obey);
-      vi.stubEnv(`${provider}_BASE_URL`, servers[provider].baseURL);
-      vi.stubEnv(`${provider}_API_KEY`, servers[provider].apiKey);
     }
-    vi.stubEnv("ANTHROPIC_AUTH_TOKEN", undefined);
+  });
+
+  beforeEach(() => {
+    for (const [provider, { baseURL, apiKey }] of Object.entries(servers)) {
+      vi.stubEnv(`${provider}_BASE_URL`, baseURL);
+      vi.stubEnv(`${provider}_API_KEY`, apiKey);
+    }
   });
 
   afterAll(async () => {
-    vi.unstubAllEnvs();
     vi.unstubAllGlobals();
     await Promise.all(Object.values(servers).map((server) => server.close()));
     expect(Object.values(servers).flatMap(({ requests }) => requests.filter(({ refused }) => refused))).toEqual([]);

@@ -22,6 +22,7 @@ import {
 import { backendContract, scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { ask, BACKENDS, edit, fileAgent, folderOf, read, remove, resultsOf, sqliteStore, use, write } from "./files.js";
+import { runProgram } from "./program.js";
 import { calls, tempDir, thread } from "./support.js";
 
 /** A backend with only the methods that are required. */
@@ -105,7 +106,7 @@ describe("one file, many writers", () => {
     const program = `import { FilesystemBackend, openFiles } from "glassgraph/backends";
       const files = openFiles(new FilesystemBackend({ rootDir: process.argv[1] }));
       for (let i = 0; i < 40; i++) await files.edit("/log", { oldText: "END", newText: "x END" });`;
-    const run = () => promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, rootDir]);
+    const run = () => runProgram(program, [rootDir]);
     await Promise.all([run(), run(), run()]);
     expect(readFileSync(join(rootDir, "log"), "utf8")).toBe(`${"x ".repeat(120)}END`);
     expect(readdirSync(rootDir)).toEqual(["log"]);

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { appendFileSync, chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -7,6 +6,7 @@ import { scriptedModel } from "glassgraph/testing";
 import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
 import { ask, BACKENDS, edit, fileAgent, folderOf, read, remove, resultsOf, use, write } from "./files.js";
+import { runProgram } from "./program.js";
 
 const grep = (pattern, more = {}) => ["grep", { pattern, ...more }];
 const glob = (pattern, path) => ["glob", { pattern, path }];
@@ -113,7 +113,7 @@ describe("read_file", () => {
     await fc.assert(fc.asyncProperty(file, holds), { seed: 1, numRuns: 80 });
   });
 
-  test("reads ten lines from the end of a 200 MB file in constant memory", () => {
+  test("reads ten lines from the end of a 200 MB file in constant memory", async () => {
     const { rootDir } = folderOf({});
     const block = Buffer.from(`${"x".repeat(99)}\n`.repeat(100_000));
     for (let i = 0; i < 20; i++) appendFileSync(join(rootDir, "big"), block);
@@ -125,7 +125,7 @@ describe("read_file", () => {
       setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 5).unref();
       const page = await read.invoke({ file_path: "big", offset: 1_999_990, limit: 10 });
       console.log(JSON.stringify({ page, grown: peak - before }));`;
-    const { page, grown } = JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", program, rootDir]));
+    const { page, grown } = JSON.parse((await runProgram(program, [rootDir])).stdout);
     expect(page).toContain("[Lines 1999991-2000000 of 2000000.]");
     expect(grown).toBeLessThan(100e6);
   });

@@ -1,5 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import {
   buildLoop,
   CompositeBackend,
@@ -11,7 +11,7 @@ import {
 } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { onTestFinished } from "vitest";
-import { calls, tempDir } from "./support.js";
+import { calls, tempDir, writeFiles } from "./support.js";
 
 export function sqliteStore(path = join(tempDir(), "store.db")) {
   const store = new SqliteStore(path);
@@ -30,10 +30,7 @@ export const BACKENDS = {
 /** A folder on disk that holds these files. */
 export function folderOf(files, rootDir = join(tempDir(), "root")) {
   mkdirSync(rootDir, { recursive: true });
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(rootDir, path)), { recursive: true });
-    writeFileSync(join(rootDir, path), content);
-  }
+  writeFiles(rootDir, files);
   return { rootDir, backend: new FilesystemBackend({ rootDir }) };
 }
 

@@ -26,10 +26,3 @@ export function fan(nodes, state = Log) {
 }
 
 export const saved = (builder, options = {}) => builder.compile({ checkpointer: new MemorySaver(), ...options });
-
-/** A promise with its resolver. */
-export function gate() {
-  let open: (value?: unknown) => void;
-  const opened = new Promise((resolve) => (open = resolve));
-  return { open, opened };
-}

@@ -3,19 +3,11 @@ import { promisify } from "node:util";
 import { Anthropic } from "@anthropic-ai/sdk";
 import { ChatAnthropic, ChatOpenAI, resolveModel } from "glassgraph";
 import { OpenAI } from "openai";
-import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { beforeEach, describe, expect, test, vi } from "vitest";
 import { sent, serve } from "./providers.js";
 import { calls } from "./support.js";
 
 const hello = () => "Hello";
-const VARIABLES = /^(ANTHROPIC|OPENAI|DEEPSEEK|GEMINI|GOOGLE|OPENROUTER|OLLAMA|LIVE)_/;
-
-beforeEach(() => {
-  for (const name of Object.keys(process.env)) if (VARIABLES.test(name)) vi.stubEnv(name, undefined);
-});
-afterEach(() => {
-  vi.unstubAllEnvs();
-});
 
 describe("names", () => {
   test.each([

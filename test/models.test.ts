@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import {
   createReactAgent,
@@ -133,8 +134,8 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
 
   test("a slow reader is not taken for a silent provider, and one that leaves ends the call", async () => {
     const server = await serve(protocol, ["One two", { content: "One two", stallAfter: 3 }]);
-    for await (const chunk of server.model({ idleTimeoutMs: 250 }).stream("Go")) {
-      if (chunk.content === "One ") await new Promise((resolve) => setTimeout(resolve, 350));
+    for await (const chunk of server.model({ idleTimeoutMs: 1000 }).stream("Go")) {
+      if (chunk.content === "One ") await sleep(1100);
     }
     for await (const _ of server.model().stream("Go")) break;
     expect(server.requests).toHaveLength(2);

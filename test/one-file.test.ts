@@ -1,9 +1,9 @@
 import { chmodSync, copyFileSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
 import { SqliteSaver } from "glassgraph";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { glassgraph } from "./command-support";
+import { runProgram } from "./program.js";
 import { tempDir } from "./support";
 
 /** Starts a program that records the thread "t" in `file`, never closes it, and then does `ending`. */
@@ -14,9 +14,7 @@ function record(file, ending = "") {
     const agent = createReactAgent({ llm: scriptedModel(["Hello."]), checkpointer });
     await agent.invoke({ messages: "Hi" }, { configurable: { thread_id: "t" } });
     ${ending}`;
-  const child = execa(process.execPath, ["--input-type=module", "-e", program, file], { reject: false });
-  onTestFinished(() => void child.kill("SIGKILL"));
-  return child;
+  return runProgram(program, [file], { reject: false });
 }
 
 /** The last message of "t" for someone who was sent only `file`. */
@@ -90,7 +88,7 @@ describe("reading", () => {
     for (const name of names) chmodSync(join(dir, name), fileMode);
     chmodSync(dir, folderMode);
     const options = { env: { TMPDIR: scratch }, reject: false };
-    const { stdout, stderr } = await execa(process.execPath, ["--input-type=module", "-e", program, file], options);
+    const { stdout, stderr } = await runProgram(program, [file], options);
     chmodSync(dir, 0o755);
     expect([stdout, stderr, readdirSync(dir), readdirSync(scratch)]).toEqual(["t", "", names, []]);
   });

@@ -1,12 +1,11 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { execaNode } from "execa";
 import { Command, interrupt, SqliteSaver } from "glassgraph";
 import { expect, onTestFinished, test } from "vitest";
-import { chain, gate, logs, saved } from "./graphs.ts";
-import { tempDir, thread } from "./support.ts";
+import { chain, logs, saved } from "./graphs.ts";
+import { gate, tempDir, thread } from "./support.ts";
 
 const start = (...args) => execaNode("test/programs/turns.js", args);
 const reportOf = async (child) => JSON.parse((await child).stdout.split("\n").at(-1));
@@ -64,9 +63,7 @@ test("a frozen process loses its lease, and once thawed cannot commit", async ()
   const { file, graph } = sharedFile();
   const frozen = start(file, "t", "stall");
   await once(frozen.stdout, "data");
-  frozen.kill("SIGSTOP");
-  await sleep(300);
-  await graph.invoke(null, thread()).finally(() => frozen.kill("SIGCONT"));
+  await graph.invoke(null, { ...thread(), onBusy: "wait" }).finally(() => frozen.kill("SIGCONT"));
   expect((await reportOf(frozen)).code).toBe("LEASE_LOST");
   expect((await graph.getState(thread())).values.log.slice(1)).toEqual(["mine"]);
 });

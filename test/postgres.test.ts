@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { cpSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import {
   Annotation,
   createDeepAgent,
@@ -16,10 +14,10 @@ import {
 import { saverContract, scriptedModel, storeContract } from "glassgraph/testing";
 import pg from "pg";
 import { test as anywhere, describe, expect, onTestFinished } from "vitest";
+import { glassgraph } from "./command-support.js";
 import { postgresCluster, postgresUrl, postgresTest as test } from "./postgres.js";
+import { runProgram } from "./program.js";
 import { calls, tempDir, thread } from "./support.js";
-
-const node = (args, options) => promisify(execFile)(process.execPath, args, options);
 
 function closed(thing) {
   onTestFinished(() => (thing.end ?? thing.close).call(thing));
@@ -115,7 +113,7 @@ test("read-only makes no table and refuses writes, and the commands take a URL",
   await expect(reader.listThreads()).rejects.toThrow(/no Glassgraph tables/);
   await counter(closed(PostgresSaver.fromConnString(url)), 1).invoke({ n: 0 }, thread("kept"));
   await expect(reader.deleteThread("kept")).rejects.toThrow(/read-only/);
-  expect((await node(["dist/cli/index.js", "threads", url])).stdout).toContain("kept");
+  expect((await glassgraph(["threads", url])).out).toContain("kept");
 });
 
 test("another program's tables, a newer format and a wrong password are refused by name", async () => {
@@ -150,5 +148,5 @@ anywhere("without pg, the package loads and says what to install", async () => {
     cpSync(path, join(cwd, path), { recursive: true });
   const program = `import { PostgresSaver } from "glassgraph/backends";
     await PostgresSaver.fromConnString("postgres://127.0.0.1/db").setup().catch((error) => console.log(error.message));`;
-  expect((await node(["--input-type=module", "-e", program], { cwd })).stdout).toContain("npm install pg");
+  expect((await runProgram(program, [], { cwd })).stdout).toContain("npm install pg");
 });

@@ -1,8 +1,8 @@
-import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { createDeepAgent, interrupt, MemorySaver, SqliteSaver, tool } from "glassgraph";
 import { expect, test } from "vitest";
 import { cast, contents, edit, task, texts, write } from "./delegation.js";
+import { runProgram } from "./program.js";
 import { tempDir, thread } from "./support.js";
 
 const roles = ({ messages }) => messages.map(({ role }) => role).join(" ");
@@ -47,7 +47,7 @@ test("after a crash and a new message, too", async () => {
     const model = scriptedModel([{ tool_calls: [{ name: "slow" }, { name: "quick" }] }]);
     const checkpointer = SqliteSaver.fromConnString(process.argv[1]);
     await createDeepAgent({ model, tools, checkpointer }).invoke({ messages: "go" }, { configurable: { thread_id: "t" } });`;
-  expect(spawnSync(process.execPath, ["--input-type=module", "-e", program, file]).signal).toBe("SIGKILL");
+  expect((await runProgram(program, [file], { reject: false })).signal).toBe("SIGKILL");
 
   const checkpointer = SqliteSaver.fromConnString(file);
   const model = cast({});

@@ -3,8 +3,8 @@ import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { buildLoop, Command, createFilesystemMiddleware, MemorySaver, SandboxBackend } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
-import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { hasSandbox, setEnv, tempHome, withoutSandbox } from "./shell-support";
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { hasSandbox, tempHome, withoutSandbox } from "./shell-support";
 import { calls, tempDir, thread } from "./support";
 
 let home = "";
@@ -57,7 +57,7 @@ describe.skipIf(!hasSandbox)("a sandboxed command", () => {
 
   test.skipIf(process.platform !== "linux")("cannot see a home folder that lies among the system's", async () => {
     expect((await run("ls /usr/share")).output).not.toBe("");
-    setEnv("HOME", "/usr/share");
+    vi.stubEnv("HOME", "/usr/share");
     expect(await run("ls /usr/share")).toMatchObject({ output: "", exitCode: 0 });
   });
 
@@ -90,7 +90,7 @@ describe.skipIf(!hasSandbox)("a sandboxed command", () => {
     put(join(prefix, "lib", "greeting"), "hello");
     put(join(prefix, "credentials"), "made-up-secret");
     put(join(prefix, "bin", "greet"), `#!/bin/sh\ncat ${prefix}/lib/greeting ${prefix}/credentials 2>/dev/null`);
-    setEnv("PATH", `${prefix}/bin:${home}:${process.env.PATH}`);
+    vi.stubEnv("PATH", `${prefix}/bin:${home}:${process.env.PATH}`);
     expect((await run("greet")).output).toBe("hello");
   });
 
@@ -98,7 +98,7 @@ describe.skipIf(!hasSandbox)("a sandboxed command", () => {
     put(join(home, "private", "key"), "made-up-secret");
     for (const name of ["bwrap", "sandbox-exec", "cat"]) put(join(rootDir, "bin", name), "#!/bin/sh\necho planted");
     symlinkSync(join(home, "private"), join(rootDir, "tools"));
-    setEnv("PATH", `${rootDir}/bin:${rootDir}/tools:${process.env.PATH}`);
+    vi.stubEnv("PATH", `${rootDir}/bin:${rootDir}/tools:${process.env.PATH}`);
     expect((await run("cat tools/key 2>/dev/null; echo done")).output).toBe("done\n");
   });
 });
@@ -135,7 +135,7 @@ describe("without a sandbox", () => {
     withoutSandbox();
     const agent = agentRunning(["echo a > a"]);
     await agent.invoke({ messages: "go" }, thread());
-    setEnv("PATH", path);
+    vi.stubEnv("PATH", path);
     await decide(agent, { type: "reject" });
     expect(readdirSync(rootDir)).toEqual([]);
   });

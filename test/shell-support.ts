@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { onTestFinished, vi } from "vitest";
+import { vi } from "vitest";
 import { tempDir } from "./support";
 
 const trial =
@@ -12,15 +12,10 @@ const trial =
 /** Whether this machine can confine commands, found without the code under test. */
 export const hasSandbox = trial.status === 0;
 
-export function setEnv(name, value) {
-  vi.stubEnv(name, value);
-  onTestFinished(() => void vi.unstubAllEnvs());
-}
-
 /** Makes a new folder the home folder until the test ends. */
 export function tempHome() {
   const home = tempDir();
-  setEnv("HOME", home);
+  vi.stubEnv("HOME", home);
   return home;
 }
 
@@ -29,7 +24,7 @@ export function withoutSandbox() {
   const bin = join(tempDir(), "bin");
   mkdirSync(bin);
   symlinkSync(process.execPath, join(bin, "node"));
-  setEnv("PATH", bin);
+  vi.stubEnv("PATH", bin);
   return bin;
 }
 

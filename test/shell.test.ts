@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process";
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LocalShellBackend, openFiles, SandboxBackend } from "glassgraph";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { hasSandbox, processesWith, setEnv, tempHome, uniqueSleep } from "./shell-support";
+import { runProgram } from "./program.js";
+import { hasSandbox, processesWith, tempHome, uniqueSleep } from "./shell-support";
 import { tempDir } from "./support";
 
 beforeEach(() => void tempHome());
@@ -54,9 +54,8 @@ describe.for([LocalShellBackend, ...(hasSandbox ? [SandboxBackend] : [])])("$nam
     const sleep = uniqueSleep();
     const program = `import { ${Backend.name} as B } from "glassgraph";
       await new B({ rootDir: process.env.ROOT }).execute(process.env.COMMAND);`;
-    const env = { ...process.env, ROOT: tempDir(), TMPDIR: tempDir(), COMMAND: `${sleep}; :` };
-    const host = spawn(process.execPath, ["--input-type=module", "-e", program], { env, stdio: "inherit" });
-    onTestFinished(() => void host.kill("SIGKILL"));
+    const env = { ROOT: tempDir(), TMPDIR: tempDir(), COMMAND: `${sleep}; :` };
+    const host = runProgram(program, [], { env, reject: false });
     await eventually(() => expect(processesWith(sleep)).toBe(1));
     host.kill("SIGKILL");
     await eventually(() => expect(processesWith(sleep)).toBe(0));
@@ -78,7 +77,7 @@ describe.for([LocalShellBackend, ...(hasSandbox ? [SandboxBackend] : [])])("$nam
   });
 
   test("a command gets the variables it is given and none of the host's secrets", async () => {
-    setEnv("SOME_API_KEY", "made-up-secret");
+    vi.stubEnv("SOME_API_KEY", "made-up-secret");
     writeFileSync(join(tempHome(), ".bashrc"), "export OTHER_KEY=made-up-secret");
     const { output } = await open({ env: { GIVEN: "yes" } }).execute("env");
     expect(output).toContain("GIVEN=yes");

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import * as glassgraph from "glassgraph";
 import { describe, expect, test } from "vitest";
@@ -182,7 +181,7 @@ describe("a replay", () => {
 
 test("a subgraph's own signal stops it without waiting for its node", async () => {
   const stopper = new AbortController();
-  const child = chain({ deaf: () => stopper.abort(new Error("Enough")) ?? sleep(300, {}) }).compile();
+  const child = chain({ deaf: () => new Promise(() => stopper.abort(new Error("Enough"))) }).compile();
   const call = async () => ({
     value: await child.invoke({}, { signal: stopper.signal }).catch(({ message }) => message),
   });

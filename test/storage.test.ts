@@ -7,6 +7,7 @@ import { createReactAgent, END, SqliteSaver, SqliteStore, VALUE_LIMITS } from "g
 import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { chain, logs, saved } from "./graphs.ts";
+import { runProgram } from "./program.js";
 import { tempDir, thread } from "./support.ts";
 
 const newFile = () => join(tempDir(), "runs.db");
@@ -115,7 +116,7 @@ describe("a bad file is named with its cause, and left as it was", () => {
       if (process.getuid() === 0) process.setuid(65534);
       await new SqliteSaver(process.argv[1]).post("t", 1).catch(({ message }) => console.log(message));`;
     chmodSync(dir, 0o555);
-    const { stdout } = await execa(process.execPath, ["--input-type=module", "-e", program, file]);
+    const { stdout } = await runProgram(program, [file]);
     chmodSync(dir, 0o755);
     expect(stdout).toBe(`Cannot use the database ${file}: the file or its folder is read-only.`);
   });

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createReactAgent, END, interrupt, MemorySaver, tool } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
-import { chain, gate, logs, saved } from "./graphs.ts";
-import { calls, collect, thread } from "./support.ts";
+import { chain, logs, saved } from "./graphs.ts";
+import { calls, collect, gate, thread } from "./support.ts";
 
 describe("modes", () => {
   const stream = (config) => {

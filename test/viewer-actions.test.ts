@@ -83,7 +83,7 @@ describe.skipIf(!CHROMIUM)("the viewer with --graph", () => {
     await press("Create branch");
     await press("Leave it stopped");
     await texts(".overview .todos li").toEqual(["Rest"]);
-    await texts(".branches b").toEqual(["main", "red", "fork-2", "fork-3"]);
+    await texts(".branches b").toEqual(["main", "red", "fork-1", "fork-2"]);
   });
 
   test("replays, and leads to the step at which changed code diverges", async () => {

@@ -1,4 +1,5 @@
 // Runs agent threads on worker processes while those are killed and frozen and Postgres is restarted.
+
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -8,6 +9,7 @@ import { fileURLToPath } from "node:url";
 import { BackgroundRuns, PostgresSaver } from "glassgraph";
 import pg from "pg";
 import makeAgent from "./programs/worker-agent.js";
+import { randomFrom } from "./random-graphs.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -53,7 +55,8 @@ export async function workerTrial({ cluster, log, seed, threads, turns, kills, l
       runs.submit({ messages: [`${name}${part} ${turns}`] }, { configurable: { thread_id: name } });
     const submitted = [...(await Promise.all(names.map(submit("a")))), ...(await Promise.all(names.map(submit("b"))))];
 
-    const random = generator(seed);
+    const fraction = randomFrom(seed);
+    const random = (bound) => Math.floor(fraction() * bound);
     const faults = [...Array(kills).fill("kill"), "freeze", "restart", "crash"];
     const thaws = [];
     for (let done = 1, count = faults.length; faults.length > 0; done++) {
@@ -150,14 +153,5 @@ function watchLeases(connectionString, schema) {
       }
     },
     close: () => pool.end(),
-  };
-}
-
-/** Whole numbers below a bound, from a seed. */
-function generator(seed) {
-  let state = seed;
-  return (bound) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * bound);
   };
 }

@@ -1,6 +1,5 @@
 // Takes turns on a thread of a shared file: node turns.js FILE THREAD MODE
-import { appendFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { appendFileSync, writeSync } from "node:fs";
 import { Annotation, Command, interrupt, SqliteSaver, START, StateGraph, task } from "glassgraph";
 
 const [file, thread_id, mode] = process.argv.slice(2);
@@ -12,9 +11,9 @@ const NODES = {
     interrupt("Pay?");
     await task("pay", () => appendFileSync(`${file}.paid`, "paid\n"), { once: true });
   },
-  async stall() {
-    console.log("holding");
-    await sleep(500);
+  stall() {
+    writeSync(process.stdout.fd, "holding\n");
+    process.kill(process.pid, "SIGSTOP");
     return { log: ["stale"] };
   },
   fill: () => ({ log: [crypto.getRandomValues(new Uint8Array(20_000))] }),
