@@ -132,3 +132,13 @@ test("a node that is held to rules stays held to them", async () => {
   const result = await buildAgent({ readerModel: model }).invoke({ messages: "Go." });
   expect(texts(result)).toEqual([expect.stringContaining("Permission denied")]);
 });
+
+test("a graph that is itself held to rules is refused, since they would be lost", async () => {
+  const cwd = project({
+    "agent.mjs": `import { createDeepAgent, heldTo } from "glassgraph";
+      import { scriptedModel } from "glassgraph/testing";
+      export default heldTo(createDeepAgent({ model: scriptedModel([]) }), [], { ls: true });`,
+  });
+  const refusal = await glassgraph(["eject", "--graph", "agent.mjs"], { cwd });
+  expect(refusal).toMatchObject({ code: 2, out: "", err: expect.stringContaining("heldTo would be lost") });
+});

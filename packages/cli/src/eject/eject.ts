@@ -1,4 +1,4 @@
-import type { RunnableGraph } from "glassgraph/graph";
+import { InvalidOptionError, originOf, type RunnableGraph } from "glassgraph/graph";
 import { printGraph } from "./graph.js";
 import { Module, type Parameter } from "./module.js";
 import { comment, group, indent, template } from "./syntax.js";
@@ -8,6 +8,11 @@ const HEADER = `// An agent, built by hand from Glassgraph's nodes and routers. 
 
 /** The source of a module that builds `graph` by hand, and what its function must be given. */
 export function eject(graph: RunnableGraph): { source: string; parameters: Parameter[] } {
+  if (originOf(graph)) {
+    throw new InvalidOptionError(
+      "The rules of heldTo would be lost. Eject the graph inside, and hold the result to them.",
+    );
+  }
   // A first draft finds the values that are used twice, so that the second can give them names.
   const draft = new Module();
   printGraph(draft, graph);

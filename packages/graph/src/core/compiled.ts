@@ -186,8 +186,8 @@ export class CompiledStateGraph<
     return new CompiledStateGraph(this.builder, this.topology, { ...this.options, ...options });
   }
 
-  runAsNode(caller: Scope, state: unknown): Promise<OwnWrites> {
-    return runAsNode(this, caller, state);
+  runAsNode(caller: Scope, state: unknown, config: RunConfig = {}): Promise<OwnWrites> {
+    return runAsNode(this, caller, state, config);
   }
 
   private async runRoot(input: unknown, config: RunConfig, stream?: ChunkQueue): Promise<Outcome> {

@@ -22,10 +22,15 @@ import { forwardAbort } from "../waiting.js";
 import { memberCheckpoint } from "./members.js";
 
 /** Runs a graph that is itself a node. Only what its own nodes wrote reaches the parent. */
-export async function runAsNode(graph: RunnableGraph, caller: Scope, state: unknown): Promise<OwnWrites> {
+export async function runAsNode(
+  graph: RunnableGraph,
+  caller: Scope,
+  state: unknown,
+  config: RunConfig,
+): Promise<OwnWrites> {
   const { fields, inputKeys = fields.keys(), outputKeys } = graph.topology;
   const input = isRecord(state) ? pick(state, inputKeys) : state;
-  const { values, writes = [] } = await callSubgraph(graph, caller, input, {}, { asNode: true });
+  const { values, writes = [] } = await callSubgraph(graph, caller, input, config, { asNode: true });
   const shared = writes.filter(({ key }) => caller.run.fields.has(key) && (outputKeys?.includes(key) ?? true));
   // Where only one side has a reducer, single writes would mean nothing there, so the final value goes.
   const bothReduce = ({ key }: Write) => fields.get(key)?.reducer && caller.run.fields.get(key)?.reducer;
