@@ -72,3 +72,22 @@ describe("parallel calls of a child that keeps its state", () => {
     expect(__interrupt__.map(({ value }) => value)).toEqual(["b"]);
   });
 });
+
+test("the replay of a branch forked inside a subgraph covers that subgraph's steps before the fork", async () => {
+  const checkpointer = new MemorySaver();
+  const State = Annotation.Root({ words: list() });
+  const saying = (word) => {
+    const child = only(State, () => ({ words: [word] }))
+      .addNode("last", () => ({ words: ["last"] }))
+      .addEdge("only", "last");
+    return only(State, child.compile()).compile({ checkpointer });
+  };
+  const graph = saying("first");
+  await graph.invoke({}, thread());
+  const { checkpoints } = await checkpointer.read("t");
+  const inside = [...checkpoints.values()].find(({ entry }) => entry.next[0]?.node === "last");
+  await graph.invoke(null, await graph.fork({ configurable: { thread_id: "t", checkpoint_id: String(inside.id) } }));
+
+  expect(await graph.replay(thread())).toEqual({ values: { words: ["first", "last"] }, steps: 3 });
+  expect((await saying("other").replay(thread())).divergence).toMatchObject({ node: "only", kind: "state" });
+});

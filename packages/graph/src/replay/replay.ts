@@ -80,9 +80,9 @@ class Player extends Recording implements Replayer {
     if (run.graph.checkpointer === false) return runLoop(run, takeInput(run, undefined, input));
     const call = this.enter(run);
     if (!call?.head) return { values: {}, pauses: [] };
-    const path = ancestry(call.head, (checkpoint) => checkpoint.call === call);
+    const path = stepsOfCall(call.head);
     // A call that began before the state around it was updated had another input than it is given now.
-    const predatesUpdate = call.entry.id < (run.caller?.at.checkpoint?.id ?? 0);
+    const predatesUpdate = (path[0]?.call ?? call).entry.id < (beforeForks(run.caller?.at.checkpoint)?.id ?? 0);
     if (predatesUpdate && path.length > 1 && path[0]?.entry.next[0]?.node === START) path.shift();
     const { at, settled, ended } = await this.play(path, () => run, input);
     const { values } = at;
@@ -164,6 +164,17 @@ class Player extends Recording implements Replayer {
     const task = where.at.next.find(({ node }) => node === chooser) ?? (where.at.next[0] as Task);
     return this.report({ ...where, task }, "route", before, now);
   }
+}
+
+/** A subgraph call's checkpoints up to `last`. If the call was forked, those before the fork are under the old call. */
+function stepsOfCall(last: Checkpoint): Checkpoint[] {
+  const own = ancestry(last, ({ call }) => call === last.call);
+  const forkedFrom = own[0]?.entry.source === "fork" && own[0].parent;
+  return forkedFrom ? [...stepsOfCall(forkedFrom), ...own] : own;
+}
+
+function beforeForks(checkpoint: Checkpoint | undefined): Checkpoint | undefined {
+  return checkpoint?.entry.source === "fork" && checkpoint.parent ? beforeForks(checkpoint.parent) : checkpoint;
 }
 
 type Agenda = { next: readonly Route[]; waiting: readonly Route[] };
