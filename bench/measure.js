@@ -15,4 +15,4 @@ const ms = performance.now() - start;
 const rss = process.resourceUsage().maxRSS * 1024;
 check(result);
 await database?.close();
-console.log(JSON.stringify({ ms, rss, bytes: file && statSync(file).size }));
+console.log(JSON.stringify({ ms, rss, bytes: file && statSync(file, { throwIfNoEntry: false })?.size }));

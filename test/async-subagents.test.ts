@@ -38,13 +38,13 @@ function parentOf(child, { checkpointer = new MemorySaver(), ...options } = {}) 
 }
 
 test("the parent goes on, hears of the end, and takes the answer, the files and the tokens once", async () => {
-  const { open, pass } = gate();
+  const { open, pass, reached } = gate();
   const usage = { input_tokens: 7, output_tokens: 3 };
   const edit = calls(["edit_file", { file_path: "/a.txt", old_string: "old", new_string: "new" }]);
   const child = vi.fn(({ messages }) => pass().then(() => (messages.length === 1 ? edit : { content: "dug", usage })));
   const { agent, call, start, notices } = parentOf(child);
   const task_id = await start({ input: { files: { "/a.txt": "old" } } });
-  await vi.waitFor(() => expect(child).toHaveBeenCalled());
+  await reached;
   expect((await call("check_async_task", { task_id })).said).toBe(`${task_id} is running.`);
   open();
   await notices(1);
