@@ -91,3 +91,23 @@ test("the replay of a branch forked inside a subgraph covers that subgraph's ste
   expect(await graph.replay(thread())).toEqual({ values: { words: ["first", "last"] }, steps: 3 });
   expect((await saying("other").replay(thread())).divergence).toMatchObject({ node: "only", kind: "state" });
 });
+
+test("a call that comes late to a paused node does not run unrecorded, nor end with another call's result", async () => {
+  const paid = [];
+  const pay = task("pay", (name) => paid.push(name));
+  const child = chain({
+    x: async ({ value }) => ({ log: [await pay(value).then(() => value === "a" && interrupt("Sure?")), value] }),
+  }).compile();
+  let delays = { a: 0, b: 40 };
+  const call = async (name) => (await child.invoke({ value: await sleep(delays[name], name) })).log[1];
+  const graph = saved(chain({ both: async () => ({ log: await Promise.all([call("a"), call("b")]) }) }));
+  await graph.invoke({}, thread());
+  await sleep(80);
+  delays = { a: 40, b: 0 };
+  const resumed = graph.invoke(new Command({ resume: true }), thread());
+  const { log } = await resumed.catch(({ code }) => code === "INVALID_RESUME" && graph.invoke(null, thread()));
+  expect([log, paid]).toEqual([
+    ["a", "b"],
+    ["a", "b"],
+  ]);
+});

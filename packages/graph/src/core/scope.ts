@@ -23,6 +23,8 @@ export class Scope {
   unclaimed?: Map<string, Effect[]>;
   /** Set inside an effect that a replay does not go into. */
   opaque = false;
+  /** The paused subgraph calls that were gone on with although their input had changed. */
+  guessed?: readonly Effect[];
   info?: TaskInfo;
   /** The last committed state of each subgraph called here that failed, by its error. */
   lastStates?: Map<unknown, Values>;
@@ -38,7 +40,8 @@ export class Scope {
 
   static current(): Scope | undefined {
     const scope = scopes.getStore();
-    return scope?.run.session.ended ? undefined : scope;
+    // What a paused node left running stays inside, where it is refused, since the node will run again.
+    return scope?.run.session.ended && !scope.pauses ? undefined : scope;
   }
 
   enter<T>(work: () => T): T {

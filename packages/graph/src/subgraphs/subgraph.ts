@@ -11,6 +11,7 @@ import { Scope } from "../core/scope.js";
 import { pick, toWrites, type Values, type Write } from "../core/state.js";
 import type { EffectSpec } from "../effects/effect.js";
 import { beginEffect, candidatesFor, claim, claimEffect } from "../effects/lookup.js";
+import { InvalidResumeError } from "../errors.js";
 import { tracer } from "../inspect/trace.js";
 import type { StatusEntry } from "../journal/entries.js";
 import { toFailure } from "../journal/failure.js";
@@ -78,6 +79,12 @@ function findCall(caller: Scope, spec: EffectSpec): Effect | undefined {
   const found = claimEffect(caller, spec);
   const unclaimed = candidatesFor(caller, spec);
   if (found || caller.run.session.replayer) return found ?? claim(caller, unclaimed[0]);
+  if (caller.guessed?.some(({ input }) => equal(input.value, spec.input))) {
+    throw new InvalidResumeError(
+      `The node "${caller.task.node}" made its calls of "${spec.name}" in another order than before it paused, and one ` +
+        "was taken for another. The step was not stored. invoke(null, config) runs it again with the calls told apart.",
+    );
+  }
   // A call that waits for an answer is the same call if it is the only one, or has new ids and times only.
   const waiting = unclaimed.find(({ head, entry: { at }, input }) => {
     if (!head || caller.run.journal?.pendingPauses(head.entry.next).length === 0) return false;
@@ -87,6 +94,7 @@ function findCall(caller: Scope, spec: EffectSpec): Effect | undefined {
     });
     return unclaimed.length === 1 || equal(input.value, spec.input, tolerance);
   });
+  if (waiting) caller.guessed = [...(caller.guessed ?? []), waiting];
   return claim(caller, waiting) ?? beginEffect(caller, spec);
 }
 
