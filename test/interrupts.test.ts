@@ -3,7 +3,7 @@ import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { chain, fan, logs, saved } from "./graphs.ts";
-import { calls, collect, thread } from "./support.ts";
+import { calls, collect, gate, thread } from "./support.ts";
 
 const asks = (name) => () => ({ log: [`${name}=${interrupt(name)}`] });
 const resume = (graph, answer) => graph.invoke(new Command({ resume: answer }), thread());
@@ -150,4 +150,17 @@ test("a pause needs a checkpointer", async () => {
       .compile()
       .invoke({}),
   ).rejects.toThrow("needs a checkpointer");
+});
+
+test("what a node began before it paused can answer the pause", async () => {
+  const [paused, answered] = [gate(), gate()];
+  let runs = 0;
+  const ask = () => {
+    if (runs++ === 0) paused.opened.then(() => answered.open(resume(graph, "late")));
+    return { value: interrupt("?") };
+  };
+  const graph = saved(chain({ ask }));
+  await graph.invoke({}, thread());
+  paused.open();
+  expect((await answered.opened).value).toBe("late");
 });

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Annotation, Command, interrupt, MemorySaver, Send, START, StateGraph } from "glassgraph";
+import { Annotation, Command, interrupt, MemorySaver, Send, START, StateGraph, task } from "glassgraph";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { thread } from "./support.ts";
+import { chain, saved } from "./graphs.ts";
+import { gate, thread } from "./support.ts";
 
 const list = () => Annotation({ reducer: (all, more) => [...all, ...more], default: () => [] });
 const only = (state, node) => new StateGraph(state).addNode("only", node).addEdge(START, "only");
@@ -98,12 +99,17 @@ test("a call that comes late to a paused node does not run unrecorded, nor end w
   const child = chain({
     x: async ({ value }) => ({ log: [await pay(value).then(() => value === "a" && interrupt("Sure?")), value] }),
   }).compile();
-  let delays = { a: 0, b: 40 };
-  const call = async (name) => (await child.invoke({ value: await sleep(delays[name], name) })).log[1];
+  let waits = { a: undefined, b: gate() };
+  const call = async (value) => {
+    await waits[value]?.opened;
+    return (await child.invoke({ value }).finally(() => waits.a?.open())).log[1];
+  };
   const graph = saved(chain({ both: async () => ({ log: await Promise.all([call("a"), call("b")]) }) }));
   await graph.invoke({}, thread());
-  await sleep(80);
-  delays = { a: 40, b: 0 };
+  waits.b.open();
+  await sleep(10);
+  expect(paid).toEqual(["a"]);
+  waits = { a: gate(), b: undefined };
   const resumed = graph.invoke(new Command({ resume: true }), thread());
   const { log } = await resumed.catch(({ code }) => code === "INVALID_RESUME" && graph.invoke(null, thread()));
   expect([log, paid]).toEqual([

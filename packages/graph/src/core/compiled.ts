@@ -218,9 +218,9 @@ export class CompiledStateGraph<
   private callerFor({ configurable }: RunConfig): Scope | undefined {
     const scope = Scope.current();
     const threadId = configurable?.thread_id?.toString();
-    const ownThread =
-      this.checkpointer instanceof Saver && threadId !== undefined && threadId !== scope?.run.session.journal?.threadId;
-    return ownThread ? undefined : scope;
+    const session = scope?.run.session;
+    const isElsewhere = threadId !== undefined && (session?.ended || threadId !== session?.journal?.threadId);
+    return this.checkpointer instanceof Saver && isElsewhere ? undefined : scope;
   }
 
   private async readThread(config: RunConfig): Promise<Journal> {

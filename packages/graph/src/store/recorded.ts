@@ -18,6 +18,6 @@ export function recorded(driver: StoreDriver): StoreDriver {
 /** Inside another effect, such as a tool call, that one's result is all that a replay needs. */
 function record<T>(name: string, input: unknown, work: () => T | Promise<T>): T | Promise<T> {
   const scope = Scope.current();
-  if (!scope || scope.opaque) return work();
+  if (!scope || scope.opaque || scope.run.session.ended) return work();
   return effect({ kind: "store", name: `store.${name}`, input, perAttempt: true }, work);
 }
