@@ -85,7 +85,7 @@ const text = (said: string): Part => ({ type: "text", text: wellFormed(said) });
 
 /** Text that was cut inside an emoji holds half a surrogate pair, which providers refuse as invalid JSON. */
 export function wellFormed(said: string): string {
-  return said.replace(/\p{Surrogate}/gu, "\uFFFD");
+  return said.toWellFormed();
 }
 
 /** A tool's schema with no alternatives at its root, which providers refuse. Arguments are still checked against them. */

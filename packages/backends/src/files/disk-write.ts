@@ -15,7 +15,7 @@ export const isLock = (name: string) => /^\.glassgraph-[0-9a-f]{16}\.lock$/.test
  * one writer can make, and renaming it both publishes them and frees the lock.
  */
 export async function replaceFile(target: string, content: FileContent, expected?: Buffer | null): Promise<boolean> {
-  if (typeof content === "string" && /\p{Surrogate}/u.test(content)) {
+  if (typeof content === "string" && !content.isWellFormed()) {
     throw new FileError("FILE_ENCODING", "The text holds half of a surrogate pair, which UTF-8 cannot store.");
   }
   await fs.mkdir(dirname(target), { recursive: true });

@@ -8,7 +8,7 @@ const PLAIN_PATH = /^(?:\/[\w-][\w.-]*)+$/;
 /** A path as backends take it: absolute, without `.`, `..` or a slash at its end. Refuses one that climbs out. */
 export function normalizePath(path: string): string {
   if (typeof path === "string" && path.length <= LONGEST_PATH && PLAIN_PATH.test(path)) return path;
-  if (typeof path !== "string" || /[\0\p{Surrogate}]/u.test(path)) {
+  if (typeof path !== "string" || path.includes("\0") || !path.isWellFormed()) {
     throw new FileError("FILE_INVALID", "A path must be well-formed text without NUL.");
   }
   if (path.length > LONGEST_PATH) {

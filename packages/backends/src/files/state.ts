@@ -121,6 +121,7 @@ export function writtenNow(path: string, content: FileContent, old?: FileData): 
 
 function parseFiles(update: Record<string, FileInput | null>): Record<string, FileData | null> {
   if (!isRecord(update)) throw new InvalidUpdateError('files must be an object, such as { "/notes.md": "text" }.');
+  if (Object.entries(update).every(isInForm)) return update as Record<string, FileData | null>;
   const files: Record<string, FileData | null> = {};
   for (const [given, file] of Object.entries(update)) {
     const path = normalizePath(given);
@@ -130,6 +131,10 @@ function parseFiles(update: Record<string, FileInput | null>): Record<string, Fi
     files[path] = file === null ? null : toFileData(path, file);
   }
   return files;
+}
+
+function isInForm([path, file]: [string, FileInput | null]): boolean {
+  return path !== "/" && normalizePath(path) === path && (file === null || toFileData(path, file) === file);
 }
 
 /** A file in its one form. If it is in that form already, it is the same object. */
