@@ -7,6 +7,7 @@ import { strictServer } from "glassgraph/testing";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { results, task, texts, write } from "./delegation.js";
+import { postgresTest, postgresUrl } from "./postgres.js";
 import { calls, tempDir, thread } from "./support.js";
 
 // Two guides that other people wrote for deepagents. They are not part of this project, so without them this skips.
@@ -189,8 +190,16 @@ describe.skipIf(!guide("000") || !guide("001"))("the programs of the deepagents 
 
   test.each(Object.entries(CHECKS))("the one with %j runs", async (text, check) => check(await run(having(text))));
 
+  postgresTest("the one with a PostgresStore runs", async () => {
+    vi.stubEnv("DATABASE_URL", await postgresUrl());
+    const { store } = await run(having("PostgresStore"));
+    await store.put(["notes"], "drink", { name: "tea" });
+    expect((await store.get(["notes"], "drink")).value).toEqual({ name: "tea" });
+    await store.close();
+  });
+
   test("none is left out", () => {
-    // Two go on from the program before them. One needs Postgres and is tested with it, and one is only two strings.
+    // Two go on from the program before them. One needs Postgres and has its own test, and one is only two strings.
     const covered = [...Object.keys(CHECKS), "__interrupt__", "thread-2", "PostgresStore", '// ✅ 好\n"'].map(having);
     expect(covered.sort()).toEqual([...programs].sort());
   });
