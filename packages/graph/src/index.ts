@@ -46,7 +46,7 @@ export { MemorySaver } from "./journal/memory.js";
 export { unpackRoutes } from "./journal/packed-routes.js";
 export { type PruneOptions, Saver, type SaverOptions, type ThreadExport } from "./journal/saver.js";
 export type { JournalWriter } from "./journal/writer.js";
-export { checkCount, checkOptions, suggest } from "./names.js";
+export { checkCount, checkOptions, isStorableName, suggest } from "./names.js";
 export { optionalPeer } from "./peer.js";
 export type { Divergence } from "./replay/divergence.js";
 export type { ReplayResult } from "./replay/replay.js";

@@ -34,6 +34,13 @@ export function checkCount(name: string, count: number | undefined): void {
   throw new InvalidOptionError(`${name} must be a whole number of at least 1, not ${count}.`);
 }
 
+/** Whether every database can keep `text` as a name: it is well-formed, has no NUL, and 1 to `longest` characters. */
+export function isStorableName(text: unknown, longest: number): boolean {
+  if (typeof text !== "string" || text === "" || text.includes("\0") || !text.isWellFormed()) return false;
+  // A character is one or two code units.
+  return text.length <= longest || (text.length <= 2 * longest && [...text].length <= longest);
+}
+
 const plain = (name: string) => name.toLowerCase().replace(/[_-]/g, "");
 
 function distance(a: string, b: string): number {

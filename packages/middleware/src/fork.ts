@@ -22,6 +22,7 @@ import {
   suggest,
 } from "glassgraph/graph";
 import { hasLargeResult, longestResult, type OffloadOptions, offloadNode } from "./context/offload.js";
+import { FILE_TOOLS } from "./files/specs.js";
 import { optionsOf } from "./fragments.js";
 
 export interface ForkRunOptions extends Omit<ForkOptions, "answer"> {
@@ -141,5 +142,5 @@ async function toolCallsSince({ checkpointer }: Forkable, { config }: StateSnaps
 function changesOutsideFile({ entry, result }: Effect): boolean {
   const outcome = result as CallOutcome | undefined;
   const harmless = outcome?.message.status === "error" || outcome?.command?.update.files !== undefined;
-  return ["write_file", "edit_file", "delete"].includes(entry.name) && !harmless;
+  return Object.entries(FILE_TOOLS).some(([name, { writes }]) => writes && name === entry.name) && !harmless;
 }

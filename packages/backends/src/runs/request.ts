@@ -4,6 +4,7 @@ import {
   checkOptions,
   InvalidOptionError,
   isRecord,
+  isStorableName,
   type RunConfig,
   userOf,
 } from "glassgraph/graph";
@@ -34,7 +35,7 @@ export function newRun(graph: string, input: unknown, config: SubmitConfig): Run
   if (configurable.checkpoint_id !== undefined)
     throw new InvalidOptionError("A background run starts at its thread's head. Fork first, then submit null.");
   const threadId = String(configurable.thread_id ?? id);
-  if (![id, threadId].every((text) => typeof text === "string" && /^[^\0\p{Surrogate}]{1,512}$/u.test(text)))
+  if (![id, threadId].every((text) => isStorableName(text, 512)))
     throw new InvalidOptionError("A run or thread id must be 1 to 512 characters of well-formed text, without NUL.");
   const now = new Date();
   const times = { createdAt: now, updatedAt: now };

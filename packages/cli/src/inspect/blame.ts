@@ -69,7 +69,7 @@ export function writersOf(journal: Journal, step: Step, [key, part]: Path, value
   return { ...step, tasks: [ofPart, ofKey].find((tasks) => tasks.length > 0) ?? step.tasks };
 }
 
-const EDITING_TOOLS = ["write_file", "edit_file", "delete"];
+export const EDITING_TOOLS = ["write_file", "edit_file", "delete"];
 
 export interface FileEdit extends NestedStep {
   call: Effect;

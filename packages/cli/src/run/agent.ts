@@ -10,6 +10,7 @@ import {
 } from "glassgraph/backends";
 import { type Checkpoint, InvalidOptionError, type Journal, type Saver } from "glassgraph/graph";
 import { createDeepAgent, createFilesystemMiddleware } from "glassgraph/middleware";
+import { EDITING_TOOLS } from "../inspect/blame.js";
 import type { AnyGraph } from "../load-graph.js";
 import type { Consent } from "./consent.js";
 import type { AgentFlags } from "./flags.js";
@@ -22,7 +23,7 @@ const PROMPT = `You work in a folder on the user's computer, which the file tool
 /** Where projects keep their skills. The later wins a clash. */
 const SKILLS = ["/.claude/skills", "/.agents/skills"];
 
-const CHANGING_TOOLS = ["write_file", "edit_file", "delete", "execute"];
+const CHANGING_TOOLS = [...EDITING_TOOLS, "execute"];
 
 export interface FolderAgent {
   graph: AnyGraph;

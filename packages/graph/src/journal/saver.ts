@@ -1,5 +1,5 @@
 import { InvalidOptionError, messageOf, NotFoundError, StorageError } from "../errors.js";
-import { checkCount, checkOptions } from "../names.js";
+import { checkCount, checkOptions, isStorableName } from "../names.js";
 import { decode, encode } from "../values/codec.js";
 import { seal } from "../values/seal.js";
 import { unlessAborted } from "../waiting.js";
@@ -230,7 +230,7 @@ export class Saver {
 }
 
 function checkThreadId(threadId: string): void {
-  if (typeof threadId === "string" && /^[^\0\p{Surrogate}]{1,512}$/u.test(threadId)) return;
+  if (isStorableName(threadId, 512)) return;
   throw new InvalidOptionError("A thread id must be 1 to 512 characters of well-formed text, without NUL.");
 }
 

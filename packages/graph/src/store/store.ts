@@ -1,5 +1,5 @@
 import { InvalidOptionError } from "../errors.js";
-import { checkOptions } from "../names.js";
+import { checkOptions, isStorableName } from "../names.js";
 import { thaw } from "../values/bytes.js";
 import { decode, encode } from "../values/codec.js";
 import type { Dict } from "../values/path.js";
@@ -135,7 +135,7 @@ function pathOf(namespace: readonly string[]): string {
 const namespaceOf = (path: string) => path.split("/").slice(0, -1).map(decodeURIComponent);
 
 function checkText(text: string, what: string): string {
-  if (typeof text === "string" && /^[^\0\p{Surrogate}]{1,1024}$/u.test(text)) return text;
+  if (isStorableName(text, 1024)) return text;
   throw new InvalidOptionError(`A store's ${what} must be 1 to 1,024 characters of well-formed text, without NUL.`);
 }
 
