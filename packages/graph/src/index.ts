@@ -61,6 +61,6 @@ export type { CheckpointConfig, StateSnapshot, TaskSnapshot } from "./threads/sn
 export { decode as decodeValue, encode as encodeValue } from "./values/codec.js";
 export { equal } from "./values/compare.js";
 export { appendItems, type Lineage, lineageOf, mergeEntries, sharedPrefix } from "./values/grow.js";
-export { changed, isRecord } from "./values/path.js";
+export { changed, formatPath, isRecord } from "./values/path.js";
 export { seal, VALUE_LIMITS } from "./values/seal.js";
 export { unlessAborted } from "./waiting.js";

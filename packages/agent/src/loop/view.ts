@@ -1,6 +1,7 @@
 import { Annotation, appendItems, lineageOf, mergeEntries, sharedPrefix } from "glassgraph/graph";
 import type { Message } from "../messages/message.js";
 import { indexOf } from "../messages/reducer.js";
+import { memoized } from "../models/history.js";
 
 /** How what the model is shown differs from the transcript, which stays whole. */
 export interface View {
@@ -70,21 +71,17 @@ export function shownAs(message: Message, { standIns = {} }: View = {}): Message
   return standIn && standIn.of === fingerprintOf([message]) ? standIn.message : message;
 }
 
-const checksums = new WeakMap<Message, number>();
-
 /** A number that changes with what these messages say. System messages do not count, since they are always shown. */
 export function fingerprintOf(messages: readonly Message[]): number {
   let fingerprint = 0;
   for (const message of messages) {
     if (message.role === "system") continue;
-    fingerprint = (Math.imul(fingerprint, 31) + (checksums.get(message) ?? checksumOf(message))) | 0;
+    fingerprint = (Math.imul(fingerprint, 31) + checksumOf(message)) | 0;
   }
   return fingerprint;
 }
 
-function checksumOf(message: Message): number {
+const checksumOf = memoized((message: Message) => {
   const calls = message.role === "assistant" ? message.tool_calls.map(({ name, args }) => [name, args]) : [];
-  const checksum = process.getBuiltinModule("node:zlib").crc32(JSON.stringify([message.content, calls]));
-  if (Object.isFrozen(message)) checksums.set(message, checksum);
-  return checksum;
-}
+  return process.getBuiltinModule("node:zlib").crc32(JSON.stringify([message.content, calls]));
+});

@@ -1,6 +1,6 @@
 import { GlassgraphError } from "glassgraph/graph";
 import { type BackendScope, FileError } from "./backend.js";
-import { rebase } from "./paths.js";
+import { mountedPath } from "./paths.js";
 
 const REASONS: Record<string, string> = {
   EACCES: "the operating system denies access",
@@ -22,7 +22,7 @@ export function explained(error: unknown, path: string, scope?: BackendScope): n
   if (error instanceof GlassgraphError || scope?.signal?.aborted) throw error;
   const { code = "an unknown error" } = Object(error);
   const reason = REASONS[code] ?? `the operating system reports ${code}`;
-  throw new FileError("FILE_IO", `Cannot use ${rebase(path, "/", scope?.mount ?? "/")}: ${reason}.`);
+  throw new FileError("FILE_IO", `Cannot use ${mountedPath(path, scope?.mount)}: ${reason}.`);
 }
 
 /** For `catch`: nothing where there is no such file. Other errors go on. */

@@ -13,7 +13,7 @@ import {
 import { explained, ifMissing, unlessMissing } from "./disk-errors.js";
 import { isLock, replaceFile } from "./disk-write.js";
 import { folderHolds, follow, resolveProtected } from "./host-paths.js";
-import { isWithin, nameOf, outside, parentOf, rebase } from "./paths.js";
+import { isWithin, mountedPath, nameOf, outside, parentOf, rebase } from "./paths.js";
 
 export interface FilesystemBackendOptions {
   /** The folder that `/` stands for. It is made at the first write. Default: the working folder. */
@@ -147,7 +147,7 @@ export class FilesystemBackend implements Backend {
   ): Promise<T> {
     try {
       const [root, real] = [follow(this.rootDir), follow(join(this.rootDir, path))];
-      if (!folderHolds(root, real)) throw outside(rebase(path, "/", scope?.mount ?? "/"));
+      if (!folderHolds(root, real)) throw outside(mountedPath(path, scope?.mount));
       if (this.protectedFiles.includes(real)) throw guarded(path, scope);
       return await use(real, `/${relative(root, real).replaceAll(sep, "/")}`, root);
     } catch (error) {
@@ -157,7 +157,7 @@ export class FilesystemBackend implements Backend {
 }
 
 function guarded(path: string, scope?: BackendScope): FileError {
-  const shown = rebase(path, "/", scope?.mount ?? "/");
+  const shown = mountedPath(path, scope?.mount);
   return new FileError("FILE_DENIED", `Permission denied. ${shown} is or holds a file that the host protects.`);
 }
 

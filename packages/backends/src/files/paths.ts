@@ -59,3 +59,6 @@ export function entriesOf(folder: string, paths: readonly string[]): FolderEntry
   }
   return [...kinds].map(([name, kind]) => ({ name, kind }));
 }
+
+/** A backend's own path as the agent knows it, where the backend is behind a route. */
+export const mountedPath = (path: string, mount?: string) => (mount ? rebase(path, "/", mount) : path);

@@ -1,7 +1,7 @@
 import { Annotation, checkOptions, InvalidUpdateError, isRecord, mergeEntries } from "glassgraph/graph";
 import type { Backend, BackendScope, FileContent, FileStat } from "./backend.js";
 import { mimeTypeOf } from "./mime.js";
-import { entriesOf, normalizePath, parentOf, prefixOf, rebase } from "./paths.js";
+import { entriesOf, mountedPath, normalizePath, parentOf, prefixOf, rebase } from "./paths.js";
 
 /** A file in the state or in a store. One that was given as input without times has none. */
 export interface FileData {
@@ -71,7 +71,7 @@ export class StateBackend implements Backend {
 }
 
 /** Behind a route, a file keeps its whole path, so that two routes to the state never meet. */
-const keyOf = (path: string, { mount }: BackendScope) => (mount ? rebase(path, "/", mount) : path);
+const keyOf = (path: string, { mount }: BackendScope) => mountedPath(path, mount);
 
 function fileAt(key: string, { state, changes }: BackendScope): FileData | undefined {
   return (key in changes ? changes[key] : state.files?.[key]) ?? undefined;

@@ -1,4 +1,5 @@
 import {
+  ancestry,
   type Checkpoint,
   Command,
   type CompiledStateGraph,
@@ -51,10 +52,10 @@ export async function attempt(
 function inputFor(run: RunRecord, journal: Journal): unknown {
   checkUser(journal, run.user);
   if (run.input !== undefined && !hasTaken(run, journal)) return run.input;
-  const [latest] = inputsSince(journal, run.from);
+  const latest = inputsSince(journal, run.from).at(-1);
   if (latest && latest.entry.metadata?.run_id !== run.id)
     throw new InvalidResumeError(`The thread "${run.threadId}" has had other input since, so this run cannot go on.`);
-  const open = new Set(pendingIn(journal).map(({ id }) => id));
+  const open = new Set(journal.pendingPauses().map(({ id }) => id));
   const answers = Object.entries(run.answers ?? {}).filter(([id]) => open.has(id));
   return answers.length > 0 ? new Command({ resume: Object.fromEntries(answers) }) : null;
 }
@@ -65,7 +66,7 @@ export function hasTaken(run: RunRecord, journal: Journal): boolean {
 
 /** Where an interrupted run stands, if the thread has moved since. Other input ends it. Nothing is run for it unasked. */
 export function stopSince(run: RunRecord, journal: Journal): Stop | undefined {
-  const other = inputsSince(journal, run.to).at(-1);
+  const [other] = inputsSince(journal, run.to);
   const end = other ? other.parent : journal.head;
   const to = end?.id ?? run.to;
   if (end?.entry.next.length === 0 && end.id > (run.to ?? 0)) return { status: "success", to };
@@ -74,21 +75,15 @@ export function stopSince(run: RunRecord, journal: Journal): Stop | undefined {
   return to === run.to && equal(interrupts, run.interrupts) ? undefined : { status: "interrupted", interrupts, to };
 }
 
-const interruptsIn = (journal: Journal) => pendingIn(journal).map(({ id, value }) => ({ id, value }));
+const interruptsIn = (journal: Journal) => journal.pendingPauses().map(({ id, value }) => ({ id, value }));
 
-export function pendingIn(journal: Journal): ReturnType<Journal["pendingPauses"]> {
-  return journal.pendingPauses(journal.head?.entry.next ?? []);
-}
-
-/** The checkpoints that took input after the one numbered `from`, newest first. */
+/** The checkpoints that took input after the one numbered `from`, oldest first. */
 function inputsSince({ head }: Journal, from = Infinity): Checkpoint[] {
   return checkpointsSince(head, from).filter(({ entry }) => entry.source === "input");
 }
 
 export function checkpointsSince(head: Checkpoint | undefined, from: number): Checkpoint[] {
-  const found: Checkpoint[] = [];
-  for (let at = head; at && at.id > from; at = at.parent) found.push(at);
-  return found;
+  return head ? ancestry(head, ({ id }) => id > from) : [];
 }
 
 /** `invoke(null)` passes a breakpoint that holds the thread, which an attempt after a crash must not do. */

@@ -24,7 +24,7 @@ export async function* followRun(
     if (run.first !== undefined && last !== undefined) {
       journal = await caughtUp(saver, journal ?? new Journal(run.threadId));
       const mayRead = run.user === undefined || (journal.user ?? run.user) === run.user;
-      for (const checkpoint of checkpointsSince(journal.head, Math.max(shown, run.first)).reverse()) {
+      for (const checkpoint of checkpointsSince(journal.head, Math.max(shown, run.first))) {
         const { id, source, step, ran = [], metadata } = checkpoint.entry;
         if (source === "input") ours = metadata?.run_id === run.id;
         shown = id;

@@ -9,7 +9,7 @@ import {
   type Saver,
 } from "glassgraph/graph";
 import { PostgresDriver } from "../postgres/saver.js";
-import { type AnyGraph, pendingIn } from "./attempt.js";
+import type { AnyGraph } from "./attempt.js";
 import { outputOf } from "./follow.js";
 import type { Unstored } from "./keeper.js";
 import { type Home, ProcessHome } from "./process-home.js";
@@ -114,7 +114,7 @@ export class Host {
       if (isActive(run) || run.status === "success") throw refusal(run, "so there is nothing to resume");
       if (answer === undefined) return requeued(run);
       const journal = await this.saver.read(run.threadId);
-      const answers = matchAnswers(answer, journal.head?.id === run.to ? pendingIn(journal) : []);
+      const answers = matchAnswers(answer, journal.head?.id === run.to ? journal.pendingPauses() : []);
       return requeued(run, { answers: Object.fromEntries(answers) });
     });
   }

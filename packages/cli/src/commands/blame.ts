@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
-import { isRecord, type Journal, NotFoundError, suggest } from "glassgraph/graph";
+import { formatPath, isRecord, type Journal, NotFoundError, suggest } from "glassgraph/graph";
 import { type StepOptions, stepCommand } from "../command.js";
 import { openThread } from "../database.js";
 import { blameFiles, blameOfPart, blameState, rootedPath, writersOf } from "../inspect/blame.js";
 import { endOfBranch } from "../inspect/branches.js";
-import { isMessage, type Path, pathText } from "../inspect/changes.js";
+import { isMessage, type Path } from "../inspect/changes.js";
 import { findStep, type NestedStep, type Step } from "../inspect/steps.js";
 import { describeMessage, labelOf } from "../inspect/summary.js";
 import { preview } from "../inspect/text.js";
@@ -73,7 +73,8 @@ function messageLine(journal: Journal, at: Step, name: string): Line {
 
 function fileLine(journal: Journal, at: Step, path: string): Line {
   const lines = fileLines(journal, at);
-  const found = lines.find((line) => line.path[1] === rootedPath(path, folderOf(journal)));
+  const wanted = rootedPath(path, folderOf(journal));
+  const found = lines.find((line) => line.path[1] === wanted);
   if (found) return found;
   const known = lines.map((line) => String(line.path[1]));
   throw new NotFoundError(
@@ -110,7 +111,7 @@ function printLines(journal: Journal, lines: readonly Line[], { json }: Options)
   });
   if (json) printJson(rows);
   else {
-    const cells = rows.map((row) => [pathText(row.path), `${row.step}`, `@${row.id}`, row.label, row.text]);
+    const cells = rows.map((row) => [formatPath(row.path), `${row.step}`, `@${row.id}`, row.label, row.text]);
     printTable(["WHAT", "STEP", "ID", "NODE", "VALUE"], cells);
   }
 }

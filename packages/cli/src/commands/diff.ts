@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { type Journal, NotFoundError } from "glassgraph/graph";
+import { formatPath, type Journal, NotFoundError } from "glassgraph/graph";
 import { type StepOptions, stepCommand } from "../command.js";
 import { openThread } from "../database.js";
 import { endOfBranch } from "../inspect/branches.js";
-import { type Change, changesBetween, changesOf, lineDiff, pathText } from "../inspect/changes.js";
+import { type Change, changesBetween, changesOf, lineDiff } from "../inspect/changes.js";
 import { modelCallsOf, modelStep, previousModelStep } from "../inspect/requests.js";
 import { findStep, type Step, stepInto } from "../inspect/steps.js";
 import { indented, readableText } from "../print-value.js";
@@ -53,7 +53,7 @@ function requestChanges(journal: Journal, step: Step, from = previousModelStep(j
 }
 
 async function printChange({ kind, path, before, after }: Change): Promise<void> {
-  print(`\n${kind} ${pathText(path)}`, "cyan");
+  print(`\n${kind} ${formatPath(path)}`, "cyan");
   if (typeof before === "string" && typeof after === "string" && `${before}${after}`.includes("\n")) {
     return printDiff(await lineDiff(before, after), "  ");
   }

@@ -1,7 +1,6 @@
 import type { Message } from "glassgraph/agent";
 import { type CheckpointEntry, equal, isRecord, sharedPrefix } from "glassgraph/graph";
 import type { Step } from "./steps.js";
-import { toJson } from "./text.js";
 
 export type Patch = NonNullable<CheckpointEntry["patch"]>;
 export type Path = readonly (string | number)[];
@@ -93,14 +92,6 @@ export function addedMessages(step: Step): Message[] {
 export function isMessage(value: unknown): value is Message {
   if (!isRecord(value) || typeof value.role !== "string") return false;
   return typeof value.content === "string" || (Array.isArray(value.content) && value.content.every(isRecord));
-}
-
-/** `["files", "/a.txt", "content"]` as `files["/a.txt"].content`. */
-export function pathText(path: Path): string {
-  const parts = path.map((key) =>
-    typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${toJson(key)}]`,
-  );
-  return parts.join("").replace(/^\./, "");
 }
 
 /** Two texts as the hunks of a unified diff. Texts too unlike to compare quickly are shown whole. */

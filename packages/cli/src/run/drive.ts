@@ -77,7 +77,7 @@ async function askAll(live: Live): Promise<Record<string, unknown> | undefined> 
 
 export async function pausesOf({ saver, config }: Live): Promise<Interrupt[]> {
   const journal = await saver.read(config.configurable.thread_id);
-  return journal.pendingPauses(journal.head?.entry.next ?? []).map(({ id, value }) => ({ id, value }));
+  return journal.pendingPauses().map(({ id, value }) => ({ id, value }));
 }
 
 async function report(live: Live, status: Status): Promise<void> {

@@ -114,7 +114,7 @@ function takeAnswers({ journal, session }: Run, named: Checkpoint | undefined, r
       "That checkpoint is not the thread's head. Fork from it with invoke(null, config), then answer.",
     );
   }
-  session.answers = matchAnswers(resume, journal?.pendingPauses(journal.head?.entry.next ?? []) ?? []);
+  session.answers = matchAnswers(resume, journal?.pendingPauses() ?? []);
   return journal?.head;
 }
 

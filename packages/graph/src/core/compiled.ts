@@ -210,7 +210,7 @@ export class CompiledStateGraph<
   private async address(command: Command, config: RunConfig): Promise<Command> {
     if (command.resume === undefined) return command;
     const journal = await this.readThread(config);
-    const answers = matchAnswers(command.resume, journal.pendingPauses(journal.head?.entry.next ?? []));
+    const answers = matchAnswers(command.resume, journal.pendingPauses());
     return new Command({ ...command, resume: Object.fromEntries(answers) });
   }
 

@@ -98,7 +98,7 @@ export class Journal {
   }
 
   /** The questions that a checkpoint's tasks still wait on. An answer that only made its node throw can be given anew. */
-  pendingPauses(tasks: readonly { id: number }[]): Pause[] {
+  pendingPauses(tasks: readonly { id: number }[] = this.head?.entry.next ?? []): Pause[] {
     return tasks.flatMap(({ id }) => {
       const record = this.tasks.get(id);
       if (!record?.pauses || record.result?.routes) return [];

@@ -1,3 +1,5 @@
+import { equal } from "glassgraph/graph";
+
 /** Lines that take the place of the base's lines from `start` up to `end`. */
 interface Hunk {
   start: number;
@@ -13,16 +15,13 @@ export async function mergeText(base: string, ours: string, theirs: string): Pro
   let last: Hunk | undefined;
   for (const hunk of sides.flat().sort((a, b) => a.start - b.start || a.end - b.end)) {
     const samePlace = last?.start === hunk.start && last.end === hunk.end;
-    if (samePlace && sameLines(last?.lines ?? [], hunk.lines)) continue;
+    if (samePlace && equal(last?.lines, hunk.lines)) continue;
     if (samePlace || hunk.start < (last?.end ?? 0)) return undefined;
     pieces.push(lines.slice(last?.end, hunk.start), hunk.lines);
     last = hunk;
   }
   return [...pieces, lines.slice(last?.end)].flat().join("\n");
 }
-
-const sameLines = (a: readonly string[], b: readonly string[]) =>
-  a.length === b.length && a.every((line, index) => line === b[index]);
 
 /** Past this many changed lines a diff takes seconds, so the stretch that holds them counts as one edit. */
 const MOST_EDITS = 2000;

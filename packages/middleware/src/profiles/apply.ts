@@ -1,7 +1,7 @@
 import { type Fragment, isTool, type Toolkit, withNeeded } from "glassgraph/agent";
 import { ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
 import { optionsOf, type Parts, toolsOf, withFragments } from "../fragments.js";
-import { extrasOf, fragmentName, type HarnessProfile } from "./profile.js";
+import { extrasOf, fragmentName, type HarnessProfile, toolsNamedBy } from "./profile.js";
 
 type ToolChanges = Pick<HarnessProfile, "excludedTools" | "toolDescriptionOverrides">;
 
@@ -54,8 +54,7 @@ const BUILT_IN = {
 
 /** A profile serves many agents, so it may name what one of them lacks. Only a misspelt built-in name is refused. */
 export function checkProfileNames(profile: HarnessProfile, parts: Parts): void {
-  const tools = [...(profile.excludedTools ?? []), ...Object.keys(profile.toolDescriptionOverrides ?? {})];
-  refuseMisspelt("tool", tools, toolsOf(parts));
+  refuseMisspelt("tool", toolsNamedBy(profile), toolsOf(parts));
   refuseMisspelt("fragment", profile.excludedMiddleware?.map(fragmentName) ?? [], parts.fragments);
 }
 

@@ -60,8 +60,7 @@ export function createHarnessProfile(options: HarnessProfile = {}): HarnessProfi
   if (required) {
     throw new InvalidOptionError(`A profile cannot exclude "${required}". To hide a tool, list it in excludedTools.`);
   }
-  const tools = [...(profile.excludedTools ?? []), ...Object.keys(profile.toolDescriptionOverrides ?? {})];
-  const odd = tools.find((name) => !/^[\w-]+$/.test(name));
+  const odd = toolsNamedBy(profile).find((name) => !/^[\w-]+$/.test(name));
   if (odd !== undefined)
     throw new InvalidOptionError(
       `A profile names the tool "${odd}", but a tool's name has only letters, digits, "_" and "-".`,
@@ -142,4 +141,8 @@ export function extrasOf({ extraMiddleware = [] }: HarnessProfile): readonly Fra
   throw new InvalidOptionError(
     `A profile cannot bring its own "${required.name}", which would drop the agent's settings.`,
   );
+}
+
+export function toolsNamedBy(profile: HarnessProfile): string[] {
+  return [...(profile.excludedTools ?? []), ...Object.keys(profile.toolDescriptionOverrides ?? {})];
 }

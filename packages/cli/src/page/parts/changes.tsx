@@ -1,4 +1,5 @@
-import { type Change, isMessage, pathText } from "../../inspect/changes.js";
+import { formatPath } from "glassgraph/graph";
+import { type Change, isMessage } from "../../inspect/changes.js";
 import { visible } from "../read/words.js";
 import { Some } from "./basics.js";
 import { TextDiff } from "./diff.js";
@@ -15,7 +16,7 @@ export function Changes({ changes }: { changes: readonly Change[] }) {
               <span class="sign" title={change.kind}>
                 {{ added: "+", removed: "−", changed: "~" }[change.kind]}
               </span>
-              {visible(pathText(change.path))}
+              {visible(formatPath(change.path))}
               {isInline(change) && <Inline change={change} />}
             </div>
             {!isInline(change) && <Detail change={change} />}
