@@ -259,6 +259,16 @@ describe("a pause", () => {
     expect((await agent.prompt(new Command({ resume: "blue" }))).result).toBe("blue");
   });
 
+  test("sent twice at once does not answer the next question, also if its keys look like ids", async () => {
+    const ask = tool(() => [interrupt("first?"), interrupt("second?")], { name: "ask", returnDirect: true });
+    const agent = createBareAgent({ model: scriptedModel([calls(["ask"])]), tools: [ask] });
+    await agent.prompt("go");
+    const answer = new Command({ resume: { ask_again: true } });
+    const results = await Promise.all([agent.prompt(answer), agent.prompt(answer)]);
+    expect(results.map(({ subtype }) => subtype)).toEqual(["interrupted", "error"]);
+    expect((await agent.prompt(new Command({ resume: "no" }))).result).toBe('[{"ask_again":true},"no"]');
+  });
+
   test("is answered in a new process, which has the history and the workspace", async () => {
     const file = join(tempDir(), "chat.db");
     const program = `import { createAgent, SqliteSaver } from "glassgraph";

@@ -1,4 +1,4 @@
-import { Command, type Interrupt, InvalidResumeError, isRecord } from "glassgraph/graph";
+import { Command, type Interrupt, InvalidResumeError, matchAnswers } from "glassgraph/graph";
 import type { PendingApproval } from "./events.js";
 
 /** The calls that a question asks about. None if it is not a request for approval. */
@@ -13,13 +13,10 @@ export function approvalsIn({ value }: Interrupt): PendingApproval[] {
 
 /** Ties an answer to the questions that are pending now, so that after queueing it cannot answer later ones. */
 export function address(command: Command, pending: readonly Interrupt[]): Command {
-  const { resume } = command;
-  const [only, another] = pending;
-  if (!only) throw new InvalidResumeError("Nothing in this conversation is waiting for an answer.");
-  if (isRecord(resume) && Object.keys(resume).some((key) => key.startsWith("ask_"))) return command;
-  if (!another) return new Command({ ...command, resume: { [only.id]: resume } });
-  const decisions: unknown = Object(resume).decisions;
-  return Array.isArray(decisions) ? new Command({ ...command, resume: deal(decisions, pending) }) : command;
+  if (pending.length === 0) throw new InvalidResumeError("Nothing in this conversation is waiting for an answer.");
+  const decisions: unknown = Object(command.resume).decisions;
+  const resume = pending.length > 1 && Array.isArray(decisions) ? deal(decisions, pending) : command.resume;
+  return new Command({ ...command, resume: Object.fromEntries(matchAnswers(resume, pending)) });
 }
 
 /** Shares one list of decisions among several requests for approval, as when two members pause at once. */

@@ -64,7 +64,7 @@ function keepAnswer(scope: Scope, id: string, key: string, value: unknown): void
 export const newPauseId = () => `ask_${crypto.randomUUID().replaceAll("-", "").slice(-20)}`;
 
 /** Pairs a `resume` with the questions it answers, or refuses it. */
-export function matchAnswers(resume: unknown, pending: readonly Pause[]): Map<string, unknown> {
+export function matchAnswers(resume: unknown, pending: readonly { id: string }[]): Map<string, unknown> {
   const ids = pending.map(({ id }) => id);
   const [first, second] = ids;
   if (!first)
