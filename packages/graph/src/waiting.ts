@@ -1,5 +1,10 @@
 export type Awaitable<T> = T | Promise<T>;
 
+/** For code that awaits only what it must: under `AsyncLocalStorage`, each promise costs a dozen calls. */
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+}
+
 /** Waits `ms`, or rejects as soon as `signal` fires. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return process.getBuiltinModule("node:timers/promises").setTimeout(ms, undefined, { signal });

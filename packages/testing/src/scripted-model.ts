@@ -1,5 +1,5 @@
 import { BaseChatModel, type GenerateOptions, type ModelRequest, type Reply } from "glassgraph/agent";
-import { checkOptions } from "glassgraph/graph";
+import { checkOptions, isThenable } from "glassgraph/graph";
 import { checkScript, words } from "./script.js";
 
 export type ScriptedReply = string | Reply;
@@ -48,7 +48,8 @@ export class ScriptedModel extends BaseChatModel {
   async generate(request: ModelRequest, options: GenerateOptions): Promise<Reply> {
     const { script } = this;
     const number = ++this.tally.calls;
-    const written = typeof script === "function" ? await script(request, options) : script[number - 1];
+    const given = typeof script === "function" ? script(request, options) : script[number - 1];
+    const written = isThenable(given) ? await given : given;
     if (written === undefined) throw new Error(`The script has no reply for request ${number}.`);
     options.signal?.throwIfAborted();
     const reply = typeof written === "string" ? { content: written } : written;

@@ -1,4 +1,4 @@
-import { changed, currentTask, effect } from "glassgraph/graph";
+import { changed, currentTask, effect, seal } from "glassgraph/graph";
 import { type AIMessage, type Message, newId, type ToolCall, toMessage } from "../messages/message.js";
 import { indexOf, toMessages } from "../messages/reducer.js";
 import { checkChoice, type ToolChoice, withChoice } from "./choice.js";
@@ -85,7 +85,7 @@ export function callModel(model: ChatModel, asked: ModelRequest, options: CallOp
   );
 }
 
-const NO_PARAMS = {};
+const NO_PARAMS = seal({}, "params");
 
 /** A provider's tool that reaches a third party, such as a remote MCP server, carries that party's key. */
 const withoutCredentials = ({ authorization: _, headers: __, ...tool }: ProviderTool) => tool;

@@ -1,3 +1,4 @@
+import { sleep } from "glassgraph/graph";
 import { ModelConnectionError, ModelError, OverloadedError, toModelError, withoutSecrets } from "./errors.js";
 import type { GenerateOptions, ModelDelta } from "./model.js";
 import { parseJson } from "./wire.js";
@@ -38,10 +39,7 @@ export async function receive<Event, Response>(requester: Requester<Event, Respo
     const { error } = outcome;
     const isTransient = error instanceof ModelConnectionError || error instanceof OverloadedError;
     if (!isTransient || retries >= link.maxRetries) throw error;
-    await process
-      .getBuiltinModule("node:timers/promises")
-      .setTimeout(Math.min(250 * 2 ** retries, 8000), undefined, { signal: link.signal })
-      .catch(fail);
+    await sleep(Math.min(250 * 2 ** retries, 8000), link.signal).catch(fail);
     await link.onDelta?.({ restart: true });
     if (link.earlier) await link.onDelta?.(link.earlier);
   }

@@ -7,9 +7,9 @@ export interface CallOutcome {
   /** The rest of a `Command` that the tool returned. */
   command?: {
     update: Record<string, unknown>;
-    overwrites: string[];
-    goto: (string | { node: string; args: unknown })[];
-    toParent: boolean;
+    overwrites?: string[];
+    goto?: (string | { node: string; args: unknown })[];
+    toParent?: boolean;
   };
 }
 
@@ -45,28 +45,29 @@ function finishCommand(call: ToolCall, { update = {}, goto, graph }: Command): C
   if (!isRecord(update)) throw new Error("The update of a tool's Command must be an object of state keys.");
   const written: unknown[] = Array.isArray(update.messages) ? update.messages : [update.messages];
   const own = written.find((message) => isRecord(message) && message.tool_call_id === call.id);
-  const toParent = graph === Command.PARENT;
-  const kept = Object.entries(update).filter(([key]) => key !== "messages" || !own || toParent);
-  if (own && !toParent && written.length > 1) kept.push(["messages", written.filter((message) => message !== own)]);
-  return {
-    message: own ? new ToolMessage(changed({ name: call.name }, own as ToolMessage)) : resultOf(call, "Done."),
-    command: {
-      update: Object.fromEntries(kept.map(([key, value]) => [key, value instanceof Overwrite ? value.value : value])),
-      overwrites: kept.filter(([, value]) => value instanceof Overwrite).map(([key]) => key),
-      goto: goto.map((target) => (target instanceof Send ? { ...target } : target)),
-      toParent,
-    },
-  };
+  const command: NonNullable<CallOutcome["command"]> = { update: { ...update } };
+  if (graph === Command.PARENT) command.toParent = true;
+  else if (own && written.length > 1) command.update.messages = written.filter((message) => message !== own);
+  else if (own) delete command.update.messages;
+  if (goto.length > 0) command.goto = goto.map((target) => (target instanceof Send ? { ...target } : target));
+  for (const key of Object.keys(update)) {
+    const value = update[key];
+    if (!(value instanceof Overwrite)) continue;
+    command.update[key] = value.value;
+    command.overwrites = [...(command.overwrites ?? []), key];
+  }
+  const message = own ? new ToolMessage(changed({ name: call.name }, own as ToolMessage)) : resultOf(call, "Done.");
+  return { message, command };
 }
 
 /** The `Command` that a tool returned, less its own result. */
 export function commandOf({ command }: CallOutcome): Command | undefined {
   if (!command) return undefined;
   const { update, overwrites, goto, toParent } = command;
-  const overwritten = overwrites.map((key) => [key, new Overwrite(update[key])]);
+  const overwritten = overwrites?.map((key) => [key, new Overwrite(update[key])]);
   return new Command({
-    update: overwrites.length > 0 ? changed(update, Object.fromEntries(overwritten)) : update,
-    goto: goto.length > 0 ? goto.map((to) => (typeof to === "string" ? to : new Send(to.node, to.args))) : undefined,
+    update: overwritten ? changed(update, Object.fromEntries(overwritten)) : update,
+    goto: goto?.map((to) => (typeof to === "string" ? to : new Send(to.node, to.args))),
     graph: toParent ? Command.PARENT : undefined,
   });
 }

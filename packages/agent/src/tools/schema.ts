@@ -33,38 +33,53 @@ const validators = new WeakMap<object, Validator>();
  * It answers at once, unless the schema itself is async.
  */
 export function parseWith<Value>(schema: AnySchema<Value>, value: unknown): Parsed<Value> | Promise<Parsed<Value>> {
-  if (!isSchema(schema)) return parseJson(validatorOf(schema), schema, value);
+  if (!isSchema(schema)) return parseJson(schema, value);
   const result = (schema as Schema<Value, unknown>)["~standard"].validate(value);
   const toParsed = (checked: Awaited<typeof result>) =>
     checked.issues ? { problem: describeIssues(checked.issues) } : checked;
   return result instanceof Promise ? result.then(toParsed) : toParsed(result);
 }
 
-let library: { Validator: typeof Validator } | undefined;
-
-/** Loads what checks JSON Schema. An agent calls it when it is made, so that its first tool call does not wait. */
-export function validatorClass(): typeof Validator {
-  library ??= createRequire(import.meta.url)("@cfworker/json-schema") as NonNullable<typeof library>;
-  return library.Validator;
-}
-
-function validatorOf(schema: JsonSchema): Validator {
-  const known = validators.get(schema);
-  if (known) return known;
-  const validator = new (validatorClass())(structuredClone(schema), "2020-12", false);
-  validators.set(schema, validator);
-  return validator;
-}
-
-function parseJson<Value>(validator: Validator, schema: JsonSchema, value: unknown): Parsed<Value> {
+function parseJson<Value>(schema: JsonSchema, value: unknown): Parsed<Value> {
   const filled = withDefaults(schema, value);
-  const { valid, errors } = validator.validate(filled);
+  if (plainlyFits(schema, filled)) return { value: filled as Value };
+  const { valid, errors } = validatorOf(schema).validate(filled);
   if (valid) return { value: filled as Value };
   const causes = errors.filter(({ keyword }) => !/^(properties|items|\$ref|false)$/.test(keyword));
   const issues = (causes.length > 0 ? causes : errors).map(({ error, instanceLocation }) => {
     return { message: error, path: instanceLocation.split("/").slice(1) };
   });
   return { problem: describeIssues(issues) };
+}
+
+const PLAIN_KEYWORDS = new Set([
+  "type",
+  "description",
+  "default",
+  "minimum",
+  "properties",
+  "required",
+  "additionalProperties",
+]);
+
+/** Most arguments are texts, flags and numbers of which little is asked. Those need not wait for the validator to load. */
+function plainlyFits(schema: unknown, value: unknown): boolean {
+  if (!isRecord(schema) || !Object.keys(schema).every((keyword) => PLAIN_KEYWORDS.has(keyword))) return false;
+  const { type, minimum = -Infinity, properties = {}, required = [] } = Object(schema);
+  if (typeof value === "string" || typeof value === "boolean") return type === typeof value;
+  if (Number.isInteger(value)) return (type === "integer" || type === "number") && Number(value) >= minimum;
+  if (type !== "object" || !isRecord(value)) return false;
+  const fits = (key: string) => Object.hasOwn(value, key) && plainlyFits(properties[key], value[key]);
+  return [...required, ...Object.keys(value)].every(fits);
+}
+
+function validatorOf(schema: JsonSchema): Validator {
+  const known = validators.get(schema);
+  if (known) return known;
+  const library: { Validator: typeof Validator } = createRequire(import.meta.url)("@cfworker/json-schema");
+  const validator = new library.Validator(structuredClone(schema), "2020-12", false);
+  validators.set(schema, validator);
+  return validator;
 }
 
 /** The tool's own copy of its arguments, with the defaults of those that are absent. Some models say "absent" with null. */

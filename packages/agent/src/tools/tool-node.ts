@@ -1,10 +1,9 @@
-import { Command, checkOptions, currentTask, END, isControlFlow, isSchema, noteOrigin } from "glassgraph/graph";
+import { Command, checkOptions, currentTask, END, isControlFlow, noteOrigin } from "glassgraph/graph";
 import type { Message, ToolCall } from "../messages/message.js";
 import { messagesStateReducer } from "../messages/reducer.js";
 import { openCalls } from "../messages/turn.js";
 import { runCall } from "./call.js";
 import { type CallOutcome, commandOf } from "./outcome.js";
-import { validatorClass } from "./schema.js";
 import { ambientRuntime, type Tool, type Toolkit, toolsByName } from "./tool.js";
 
 export interface MessagesState {
@@ -32,6 +31,8 @@ export type Overseer = (
 
 /** The node that runs the open calls of the model's latest reply. Each gets exactly one result, in call order. */
 export class ToolNode {
+  /** Tells the engine that all its work is in recorded effects. A subclass may do more. */
+  readonly pure = this.constructor === ToolNode;
   private readonly tools: ReadonlyMap<string, Tool>;
 
   constructor(
@@ -40,7 +41,6 @@ export class ToolNode {
   ) {
     checkOptions("ToolNode", options, ["handleToolErrors", "sequential", "only"]);
     this.tools = toolsByName(tools);
-    if ([...this.tools.values()].some(({ schema }) => !isSchema(schema))) validatorClass();
     if (new.target === ToolNode) noteOrigin(this, { maker: ToolNode, args: [tools, options] });
   }
 
@@ -48,7 +48,9 @@ export class ToolNode {
     const overseer: Overseer | undefined = Reflect.get(currentTask()?.config.configurable ?? {}, OVERSEER);
     const decided = overseer ? await overseer(this.callsIn(state.messages), this.tools, state) : [];
     const transcript = decided.length > 0 ? messagesStateReducer(state.messages, decided) : state.messages;
-    const outcomes = await this.runAll(this.callsIn(transcript), state);
+    const calls = this.callsIn(transcript);
+    const outcomes =
+      calls.length === 1 ? [await this.run(calls[0] as ToolCall, state)] : await this.runAll(calls, state);
     const messages = decided.concat(outcomes.map(({ message }) => message));
     const commands = outcomes.map(commandOf).filter((command) => command !== undefined);
     return commands.length > 0 ? [new Command({ update: { messages } }), ...commands] : { messages };
@@ -73,7 +75,6 @@ export class ToolNode {
       last = last ? last.then(next) : this.run(call, start);
       return last;
     });
-    if (running.length < 2) return Promise.all(running);
     const allEnded = Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow)));
     return allEnded.then(() => Promise.all(running));
   }

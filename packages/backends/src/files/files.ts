@@ -207,17 +207,16 @@ export class Files {
   }
 
   /** What is saved in these folders belongs to one agent's context, so a subagent's file there might never come back. */
-  private async requireWritable(path: string): Promise<void> {
-    await this.access.require("write", path);
-    if (!this.scope.state.files || !inStateFolder(path)) return;
+  private requireWritable(path: string): Promise<void> {
+    if (!this.scope.state.files || !inStateFolder(path)) return this.access.require("write", path);
     throw new FileError("FILE_DENIED", `${STATE_FOLDERS.join(" and ")} hold saved context only. Write somewhere else.`);
   }
 
   /** Refuses a folder that a file stands in the way of. */
   private async checkFolders(folder: string): Promise<void> {
-    if (folder === "/") return;
-    const stat = await this.all.stat(folder, this.scope);
-    if (stat) expectKind("folder", folder, stat);
-    else await this.checkFolders(parentOf(folder));
+    for (let at = folder; at !== "/"; at = parentOf(at)) {
+      const stat = await this.all.stat(at, this.scope);
+      if (stat) return void expectKind("folder", at, stat);
+    }
   }
 }

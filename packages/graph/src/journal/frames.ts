@@ -2,8 +2,6 @@ import { decode, encode, encodeRecord, type Share } from "../values/codec.js";
 import type { Dict } from "../values/path.js";
 import type { Entry } from "./entries.js";
 
-/** Shorter strings cost less to repeat than to refer to. */
-const SHORTEST_SHARED_TEXT = 64;
 /** V8 hashes longer strings by their length alone, so those are looked up by a digest. */
 const LONGEST_HASHED_TEXT = 16_000;
 
@@ -58,8 +56,6 @@ export class Frames {
   }
 
   private readonly share: Share = (value, depth) => {
-    if (typeof value === "string" ? value.length < SHORTEST_SHARED_TEXT : typeof value.id !== "string")
-      return undefined;
     const key = lookupKey(value);
     const known = this.numbers.get(key);
     if (known !== undefined && this.shared[known] === value) return known;

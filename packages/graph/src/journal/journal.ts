@@ -163,7 +163,12 @@ export class Journal {
 
   private applyStatus({ effect: id, status, result, error, ms }: StatusEntry): void {
     const effect = this.effects.get(id);
-    if (effect) Object.assign(effect, { status, result, error, ms, stale: false });
+    if (!effect) return;
+    effect.status = status;
+    effect.result = result;
+    effect.error = error;
+    effect.ms = ms;
+    effect.stale = false;
   }
 
   private applyToTask(record: TaskRecord, entry: Extract<Entry, { task: number }>): void {

@@ -14,6 +14,7 @@ export class Version<T = unknown> {
   ) {}
 
   get value(): T {
+    if (this.kept) return this.kept.value as T;
     const chain: Version[] = [];
     let known: Version | undefined = this;
     for (; known && !known.kept; known = known.base) chain.push(known);

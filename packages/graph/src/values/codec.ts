@@ -8,8 +8,11 @@ import { adopt, describeType, VALUE_LIMITS } from "./seal.js";
 // What JSON cannot say is written { $: tag, v: content }, and a shared value { $: number }.
 // A user's record with a "$" key is itself written as a tag, so data is never read as one.
 
-/** Says under which number a string or record is stored once, if it is. */
-export type Share = (value: string | Dict, depth: number) => number | undefined;
+/** Gives the number under which a long string, or a record with a string `id`, is stored once. */
+export type Share = (value: string | Dict, depth: number) => number;
+
+/** Shorter strings cost less to repeat than to refer to. */
+const SHORTEST_SHARED_TEXT = 64;
 
 /** Room above the limit on one write, for the patches and entries that wrap a value. */
 const DEEPEST = VALUE_LIMITS.depth * 5;
@@ -20,7 +23,7 @@ export function encode(value: unknown, share?: Share, depth = 0): unknown {
     case "boolean":
       return value;
     case "string":
-      return reference(share?.(value, depth)) ?? value;
+      return share && value.length >= SHORTEST_SHARED_TEXT ? { $: share(value, depth) } : value;
     case "number":
       if (Object.is(value, -0)) return { $: "number", v: "-0" };
       return Number.isFinite(value) ? value : { $: "number", v: String(value) };
@@ -33,10 +36,8 @@ export function encode(value: unknown, share?: Share, depth = 0): unknown {
   if (depth > DEEPEST) throw new UnstorableValueError("The state has come to nest too deeply to be stored.");
   if (Array.isArray(value)) return encodeList(value, share, depth);
   if (!isRecord(value)) return encodeInstance(value, (item) => encode(item, share, depth + 1));
-  return reference(share?.(value, depth)) ?? encodeRecord(value, share, depth);
+  return share && typeof value.id === "string" ? { $: share(value, depth) } : encodeRecord(value, share, depth);
 }
-
-const reference = (number?: number) => (number === undefined ? undefined : { $: number });
 
 function encodeList(list: readonly unknown[], share: Share | undefined, depth: number): unknown[] {
   const tree = [];

@@ -41,12 +41,12 @@ export function itemsOf(collection: Map<unknown, unknown> | Set<unknown>): unkno
 function diffRecord(before: Dict, after: Dict): Patch | undefined {
   const touched = touchedKeys(before, after);
   const [old, now] = [touched ?? Object.keys(before), touched ?? Object.keys(after)];
-  const sameKeys = !touched && old.length === now.length && old.every((key, index) => key === now[index]);
+  const sameKeys = !touched && old.length === now.length && sharedPrefix(old, now) === now.length;
   if (Object.getPrototypeOf(before) !== Object.getPrototypeOf(after)) return { set: after };
   if (!touched && !sameKeys && !keepsOrder(before, after)) return { set: after };
   const keys: [string, Patch][] = [];
   for (const key of now) {
-    if (!Object.hasOwn(after, key)) continue;
+    if (sameKeys ? Object.is(before[key], after[key]) : !Object.hasOwn(after, key)) continue;
     const patch = Object.hasOwn(before, key) ? diff(before[key], after[key]) : { set: after[key] };
     if (patch) keys.push([key, patch]);
   }

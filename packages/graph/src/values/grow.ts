@@ -70,7 +70,9 @@ export function mergeEntries<T>(
   }
   // Filled while it has no prototype, so that V8 treats it as a table and any key is only data.
   const merged: Dict = Object.create(null);
-  for (const [key, value] of entries) merged[key] = value;
+  entries.forEach((value, key) => {
+    merged[key] = value;
+  });
   const made = noteOf(adopt(Object.setPrototypeOf(merged, Object.prototype)));
   made.merge = { source: note.token, keys };
   made.entries = entries;
