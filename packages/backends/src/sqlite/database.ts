@@ -1,7 +1,7 @@
 import type Sqlite from "better-sqlite3";
 import { InvalidOptionError } from "glassgraph/graph";
 import { BUSY_TIMEOUT_MS, explain, unusable } from "./errors.js";
-import { type OpenFile, openToRead, openToWrite } from "./file.js";
+import { MODES, type OpenFile, openToRead, openToWrite } from "./file.js";
 
 export interface SqliteOptions {
   /** Opens an existing file for reading only. It may be written by another process meanwhile. */
@@ -31,7 +31,7 @@ export class Database {
   private readonly statements = new Map<string, Sqlite.Statement>();
   private readonly waiting = { plain: [] as Job[], synced: [] as Job[] };
   private foldTimer?: NodeJS.Timeout;
-  private syncing = false;
+  private mode = MODES.unsynced;
   private closed = false;
 
   constructor(
@@ -69,13 +69,18 @@ export class Database {
     });
   }
 
-  /** Runs `work` in a transaction of its own. */
+  /** Runs `work` at once. It is one statement, or else a transaction. */
   writeNow<T>(work: () => T, sync = false): T {
-    if (sync !== this.syncing) this.open().exec(`PRAGMA synchronous = ${sync ? "FULL" : "NORMAL"}`);
-    this.syncing = sync;
-    const result = this.transaction("BEGIN IMMEDIATE", work);
-    this.markUnfolded(sync);
-    return result;
+    const mode = !sync ? MODES.unsynced : this.foldTimer ? MODES.syncedOften : MODES.synced;
+    try {
+      if (mode !== this.mode) this.open().exec(mode);
+      this.mode = mode;
+      const result = work();
+      this.markUnfolded(sync);
+      return result;
+    } catch (error) {
+      throw explain(this.path, error);
+    }
   }
 
   /** Gives the pages that were freed back to the file system. */
@@ -125,12 +130,13 @@ export class Database {
   private commit(jobs: readonly Job[], sync: boolean): void {
     if (jobs.length === 0) return;
     try {
-      const results = this.writeNow(() => jobs.map(({ work }) => work()), sync);
+      const all = () => jobs.map(({ work }) => work());
+      const results = this.writeNow(() => this.transaction("BEGIN IMMEDIATE", all), sync);
       for (const [index, job] of jobs.entries()) job.resolve(results[index] as never);
     } catch (error) {
       // One write's fault must not fail those that only shared its transaction.
       if (jobs.length > 1) for (const job of jobs) this.commit([job], sync);
-      else jobs[0]?.reject(explain(this.path, error));
+      else jobs[0]?.reject(error);
     }
   }
 

@@ -13,12 +13,22 @@ export interface OpenFile {
   close(): void;
 }
 
+/**
+ * How a commit is made, and at how many pages the log starts over. Each start costs two syncs, but
+ * a sync is much quicker where it does not make the log's file grow.
+ */
+export const MODES = {
+  unsynced: "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000",
+  synced: "PRAGMA synchronous = FULL",
+  syncedOften: "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 250",
+};
+
 /** Makes the file, its folder and its tables where they are missing. */
 export function openToWrite(path: string): OpenFile {
   if (path !== ":memory:") makePrivate(path);
   return connect({ path, readonly: false }, (connection) => {
     if (isBlank(path, connection)) create(path, connection);
-    connection.exec("PRAGMA synchronous = NORMAL");
+    connection.exec(MODES.unsynced);
   });
 }
 

@@ -22,6 +22,7 @@ export class SqliteSaver extends Saver {
 const FRAMES_FROM = "BETWEEN threads.id << 32 | ? AND threads.id << 32 | 0xffffffff";
 const NEW_EPOCH = "lower(hex(randomblob(8)))";
 const HELD = "name = ? AND lease_token = ?";
+const INSERT_FRAME = `INSERT INTO frames SELECT (id << 32) | ?, ? FROM threads WHERE ${HELD}`;
 
 export class SqliteDriver implements SaverDriver {
   /** While one run writes again and again, no other is there to share a transaction with. */
@@ -134,13 +135,7 @@ export class SqliteDriver implements SaverDriver {
   }
 
   private insert(threadId: string, token: string, seq: number, frame: string): boolean {
-    return this.changes(
-      `INSERT INTO frames SELECT (id << 32) | ?, ? FROM threads WHERE ${HELD}`,
-      seq,
-      frame,
-      threadId,
-      token,
-    );
+    return this.db.sql(INSERT_FRAME).run(seq, frame, threadId, token).changes > 0;
   }
 
   private changes(statement: string, ...parameters: unknown[]): boolean {
