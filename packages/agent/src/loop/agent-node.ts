@@ -40,7 +40,7 @@ export const agentNode = ejectable(function agentNode(options: AgentNodeOptions)
   const { model, tools = [], onOverflow, answerTool, pauses } = options;
   const system = withSections(options);
   let offer: Awaited<ReturnType<typeof describeTools>> | undefined;
-  return async function agent(start: AgentState, config: NodeConfig): Promise<{ messages: Message } | Command[]> {
+  async function agent(start: AgentState, config: NodeConfig): Promise<{ messages: Message } | Command[]> {
     if (pauses && !currentTask()?.durable) {
       throw new InvalidOptionError(
         "This agent pauses for approval, which needs a checkpointer. Pass checkpointer: new MemorySaver().",
@@ -61,7 +61,9 @@ export const agentNode = ejectable(function agentNode(options: AgentNodeOptions)
       if (!onOverflow || Object(error).code !== "CONTEXT_OVERFLOW") throw error;
       return [...repairs, new Command({ update: { view: { overflowed: true } }, goto: onOverflow })];
     }
-  };
+  }
+  // A prompt's function is the user's code, which the journal cannot stand in for.
+  return Object.assign(agent, { pure: typeof system === "string" });
 });
 
 function stateAfter(state: AgentState, { update }: Command): AgentState {

@@ -84,6 +84,7 @@ export class StateGraph<
       name,
       action: toAction(name, action),
       given: action,
+      pure: Reflect.get(action, "pure") === true,
       ends,
       defer,
       retryPolicy,

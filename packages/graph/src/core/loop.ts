@@ -1,5 +1,5 @@
 import { GraphRecursionError, RunDrainedError } from "../errors.js";
-import type { Pause } from "../journal/entries.js";
+import type { Pause, Task } from "../journal/entries.js";
 import { announcePause, announceStep } from "../streams/announce.js";
 import { holdsAt } from "../threads/breakpoints.js";
 import { valuesSoFar } from "../threads/stopped-step.js";
@@ -12,6 +12,7 @@ import { keepResult } from "./result.js";
 import type { Run } from "./run.js";
 import { applyWrites, type Values, type Write } from "./state.js";
 import { type Finished, runTask, type Settled } from "./task.js";
+import { placeOf } from "./topology.js";
 
 /** How a run ended, short of an error. */
 export interface Outcome {
@@ -34,7 +35,7 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
     run.values = at.values;
     const waiting = breathe(run);
     if (waiting) await waiting;
-    run.stopper.signal.throwIfAborted();
+    run.throwIfStopped();
     if (holdsAt(run, at)) return pause(run, at, []);
     checkMayGoOn(run, at, taken);
 
@@ -44,8 +45,8 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
 
     const mail = run.watchesMail && (await run.session.hasMail());
     const next = commit(run, at, settled, mail);
-    // A step is stored before the next begins, and before anyone hears of it.
-    if (run.journal) await run.session.writer?.flush();
+    const storing = store(run, at, next);
+    if (storing) await storing;
     announceStep(run, at, settled, next);
     at = next;
     if (run.asNode) for (const write of ownWrites(settled)) writes.push(write);
@@ -87,7 +88,7 @@ export function runTasks(run: Run, at: Position): Promise<Settled[]> {
     let running = 0;
     let grace: NodeJS.Timeout | undefined;
     const launch = (): void => {
-      while (running < run.maxConcurrency && !run.stopper.signal.aborted) {
+      while (running < run.maxConcurrency && !run.stopped) {
         const index = started++;
         const task = at.next[index];
         if (!task) break;
@@ -100,7 +101,7 @@ export function runTasks(run: Run, at: Position): Promise<Settled[]> {
         });
       }
       if (running > 0) return;
-      clearTimeout(grace);
+      if (grace) clearTimeout(grace);
       run.onAbort = undefined;
       resolve(settled);
     };
@@ -120,7 +121,7 @@ export const isFinished = (task: Settled): task is Finished => task.status === "
 
 /** Whether the step asks nothing, and stopped only because a subgraph's call came before its turn. */
 function onlyWaitsForTurn(run: Run, settled: readonly Settled[]): boolean {
-  if (!run.session.turns.letIn(run) || run.stopper.signal.aborted) return false;
+  if (!run.session.turns.letIn(run) || run.stopped) return false;
   return settled.every((task) => task.status !== "paused" || task.pauses.length === 0);
 }
 
@@ -130,7 +131,7 @@ async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]>
   // A refused answer or input leaves the thread as it was.
   const refused = (refusal && answers) || settled.some((task) => task.status === "failed" && task.node === START);
   if (!refused) await run.session.writer?.flush();
-  run.stopper.signal.throwIfAborted();
+  run.throwIfStopped();
   if (refusal && !run.caller) throw refusal;
   return settled.flatMap((task) => (task.status === "paused" ? task.pauses : []));
 }
@@ -156,6 +157,18 @@ export function advance(run: Run, at: Position, finished: readonly Finished[], m
 
 const ownWrites = (finished: readonly Finished[]) =>
   finished.flatMap(({ node, writes }) => (node === START ? [] : writes));
+
+/**
+ * A step is stored before the next begins, and before anyone hears of it. Between two steps of pure nodes that
+ * nobody watches, it can share the next write: a crash would lose only what the journal can give again.
+ */
+function store({ journal, session, streams, graph }: Run, from: Position, to: Position): Promise<void> | undefined {
+  if (!journal) return undefined;
+  const isPure = ({ node }: Task) => placeOf(graph.topology, node).pure;
+  if (streams.length > 0 || !from.next.every(isPure) || !to.next.every(isPure)) return session.writer?.flush();
+  session.writer?.flushSoon();
+  return undefined;
+}
 
 /** Adds the step's checkpoint to the journal. */
 function commit(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Position {

@@ -47,6 +47,8 @@ export class Run implements StateRules {
   values?: Values;
   /** Set by the step under way, to hear of an abort. */
   onAbort?: () => void;
+  /** Whether `stopper` has fired. Each step asks several times, and a signal is slow to ask. */
+  stopped = false;
 
   constructor(
     readonly graph: RunnableGraph,
@@ -71,14 +73,21 @@ export class Run implements StateRules {
       !parent && [...graph.topology.places.values()].some(({ before }) => before.some(({ when }) => when === "mail"));
     this.config = this.nodeConfig(given, parent?.config);
     setMaxListeners(0, this.stopper.signal);
-    this.stopper.signal.addEventListener("abort", () => this.onAbort?.());
+    this.stopper.signal.addEventListener("abort", () => {
+      this.stopped = true;
+      this.onAbort?.();
+    });
+  }
+
+  throwIfStopped(): void {
+    if (this.stopped) throw this.stopper.signal.reason;
   }
 
   /** Whether a caller's signal stopped this run, and not the failure of a task in it or around it. */
   get calledOff(): boolean {
     const around = this.caller?.run;
     if (!around) return this.session.stopper.signal.aborted;
-    return around.stopper.signal.aborted ? around.calledOff : Boolean(this.given.signal?.aborted);
+    return around.stopped ? around.calledOff : Boolean(this.given.signal?.aborted);
   }
 
   /** A task threw, so its siblings stop. In a replay they go on, since each has a recording to be held to. */
@@ -92,7 +101,7 @@ export class Run implements StateRules {
   }
 
   wants(mode: StreamMode): boolean {
-    return this.streams.some((stream) => stream.wants(mode, this.namespace));
+    return this.streams.length > 0 && this.streams.some((stream) => stream.wants(mode, this.namespace));
   }
 
   emit(mode: StreamMode, chunk: unknown): Promise<void> | undefined {

@@ -60,7 +60,7 @@ export class Session {
         this.open(this.writer.journal);
       }
       const result = await work();
-      if (this.journal?.frames.dirty) await this.writer?.flush();
+      await this.writer?.flush();
       await this.writer?.close();
       this.ended = true;
       return result;

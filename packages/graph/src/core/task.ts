@@ -7,6 +7,7 @@ import { announceResult, announceStart, announceStop } from "../streams/announce
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
 import { seal } from "../values/seal.js";
+import { isThenable } from "../waiting.js";
 import type { Command } from "./control.js";
 import { ParentCommand } from "./control-flow.js";
 import { leave, type Route } from "./plan.js";
@@ -94,8 +95,6 @@ function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
   return scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, call) : call);
 }
 
-const isThenable = (value: unknown) => typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
-
 /** A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result. */
 function takeParentCommand(error: unknown): readonly Command[] {
   if (error instanceof ParentCommand) return error.commands;
@@ -125,7 +124,7 @@ function route(scope: Scope, result: Result, held: Route[], values: Values): Rou
 /** Notes why a task did not finish. A question outweighs an error, since the node may have caught it and stumbled. */
 async function stop(scope: Scope, error: unknown): Promise<Settled> {
   const { run, at, task } = scope;
-  const aborted = run.stopper.signal.aborted;
+  const aborted = run.stopped;
   if (!scope.pauses) run.fail(error);
   await scope.idle();
   const { pauses } = scope;

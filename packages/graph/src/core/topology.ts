@@ -29,6 +29,8 @@ export interface Place extends Wiring {
   readonly action?: Action;
   /** What `addNode` was given, which may be an object with `invoke`. */
   readonly given?: object;
+  /** Whether it only computes, apart from its recorded effects. An action says so with a `pure` of its own. */
+  readonly pure?: boolean;
   readonly defer?: boolean;
   readonly retryPolicy?: RetryPolicy;
   /** The keys of the state that the node is shown, if not all. */

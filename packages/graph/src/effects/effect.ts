@@ -4,8 +4,10 @@ import { InvalidOptionError, UnknownOutcomeError } from "../errors.js";
 import { tracer } from "../inspect/trace.js";
 import type { Failure, StatusEntry } from "../journal/entries.js";
 import { revive, toFailure } from "../journal/failure.js";
+import type { JournalWriter } from "../journal/writer.js";
 import { checkOptions } from "../names.js";
 import { seal } from "../values/seal.js";
+import { isThenable } from "../waiting.js";
 import { beginEffect, claimEffect } from "./lookup.js";
 
 /** Describes work with the outside world, so that the journal can know it again. */
@@ -35,7 +37,7 @@ export interface EffectSpec<T = unknown> {
  */
 export function effect<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
   const scope = Scope.current();
-  if (scope?.run.stopper.signal.aborted) return Promise.reject(scope.run.stopper.signal.reason);
+  if (scope?.run.stopped) return Promise.reject(scope.run.stopper.signal.reason);
   if (scope?.blocked) return Promise.reject(new GraphInterrupt());
   if (scope?.run.session.replayer) return scope.track(scope.run.session.replayer.effect(scope, spec, work));
   return scope?.run.journal ? scope.track(recorded(scope, spec, work)) : perform(spec, work);
@@ -43,7 +45,8 @@ export function effect<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Prom
 
 /** Gives the recorded outcome if there is one. Else it notes the start, does the work, and notes how it ended. */
 async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
-  const { session, stopper } = scope.run;
+  const { run } = scope;
+  const { writer } = run.session;
   const known = claimEffect(scope, spec);
   if (known?.status === "done" && !known.stale) return known.result as T;
   if (known?.status === "failed" && known.error) throw revive(known.error);
@@ -52,43 +55,55 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
   const mark = (status: StatusEntry["status"], ms?: number, result?: unknown, error?: Failure) =>
     scope.record({ type: "status", effect: id, status, result, error, ms });
   if (known) mark("running");
-  if (spec.once && !cutOff) await session.writer?.flush(true);
+  const storing = storeBefore(spec, writer, cutOff);
+  if (storing) await storing;
 
-  const inner = new Scope(scope.run, scope.at, scope.task, id, scope);
+  const inner = new Scope(run, scope.at, scope.task, id, scope);
   inner.opaque = !spec.delegates;
   const started = performance.now();
   const elapsed = () => Math.round(performance.now() - started);
   let phase: "waiting" | "working" | "returned" = "waiting";
   let result: T;
   try {
-    stopper.signal.throwIfAborted();
+    run.throwIfStopped();
     phase = "working";
-    const returned = cutOff ? unknownOutcome(spec) : await inner.enter(() => perform(spec, work));
+    let returned = cutOff ? unknownOutcome(spec) : inner.enter(() => traced(spec, work));
+    if (isThenable(returned)) returned = await returned;
     phase = "returned";
     if (inner.busy) await inner.idle();
     if (inner.pauses) throw new GraphInterrupt();
-    result = seal(returned, `${spec.name}()`, true);
+    result = seal(returned as T, `${spec.name}()`, true);
   } catch (error) {
     await inner.idle();
     const mayRunAgain = inner.pauses || isControlFlow(error) || (phase === "waiting" && !cutOff);
     // What may have taken place stays marked as running, as does a `once` whose result cannot be stored.
-    const inDoubt = stopper.signal.aborted || cutOff || (phase === "returned" && spec.once);
+    const inDoubt = run.stopped || cutOff || (phase === "returned" && spec.once);
     if (mayRunAgain) mark("open");
     else if (!inDoubt) mark("failed", elapsed(), undefined, toFailure(error));
     throw inner.pauses ? new GraphInterrupt() : error;
   }
   mark("done", elapsed(), result);
-  if (!spec.pure) await session.writer?.flush();
+  if (!spec.pure) await writer?.flush();
   return result;
 }
 
+/** What may change the world waits until the steps that led to it are stored, and a `once` until its mark is on disk. */
+function storeBefore({ once, pure, perAttempt }: EffectSpec, writer?: JournalWriter, cutOff = false) {
+  if (once && !cutOff) return writer?.flush(true);
+  return pure || perAttempt ? undefined : writer?.catchUp();
+}
+
 /** Not `async`, which would wrap the work's promise in two more. */
-function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
+function perform<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
   try {
-    return Promise.resolve(tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work());
+    return Promise.resolve(traced(spec, work));
   } catch (error) {
     return Promise.reject(error);
   }
+}
+
+function traced<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): T | Promise<T> {
+  return tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work();
 }
 
 export function unknownOutcome<T>({ name, ifUnknown }: EffectSpec<T>): T {

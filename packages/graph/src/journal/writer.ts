@@ -9,6 +9,9 @@ export class JournalWriter {
   onFailure?: (error: unknown) => void;
   private writing: Promise<void> = Promise.resolve();
   private queued?: { sync: boolean };
+  /** The number of the frame whose write was put off, until it is stored. */
+  private owed?: number;
+  private ticking = false;
   private state: "open" | "failed" | "closed" = "open";
   private readonly heartbeat: NodeJS.Timeout;
 
@@ -40,19 +43,31 @@ export class JournalWriter {
     return this.writing;
   }
 
+  /** Lets what was added go with the next write, or by itself as soon as the process waits for anything. */
+  flushSoon(): void {
+    this.owed = this.journal.frames.count;
+    if (!this.ticking) process.nextTick(this.onIdle);
+    this.ticking = true;
+  }
+
+  /** Makes the write that `flushSoon` put off, if it is still due. */
+  catchUp(): Promise<void> | undefined {
+    return this.owed === undefined ? undefined : this.flush();
+  }
+
   /** Swaps the whole thread for `frames`. The writer is of no further use. */
   async replace(frames: readonly string[]): Promise<void> {
     this.state = "failed";
     if (!(await this.driver.replace(this.journal.threadId, this.lease.token, frames))) throw this.lost();
   }
 
-  /** Frees the thread. What was added but never flushed is dropped. */
+  /** Frees the thread. What was added and never asked to be stored is dropped. */
   async close(): Promise<void> {
     if (this.state === "closed") return;
     const failed = this.state === "failed";
     this.state = "closed";
     clearInterval(this.heartbeat);
-    const written = await this.writing.then(
+    const written = await (this.catchUp() ?? this.writing).then(
       () => true,
       () => false,
     );
@@ -68,16 +83,25 @@ export class JournalWriter {
     const { threadId, frames } = this.journal;
     if (!frames.dirty && !sync) return;
     try {
-      const stored = this.driver.append(threadId, this.lease.token, frames.count, frames.take(), sync);
-      if (stored !== true) return Promise.resolve(stored).then(this.checkStored, this.fail);
+      const seq = frames.count;
+      const stored = this.driver.append(threadId, this.lease.token, seq, frames.take(), sync);
+      if (stored !== true) return Promise.resolve(stored).then((held) => this.checkStored(seq, held), this.fail);
+      this.checkStored(seq, stored);
     } catch (error) {
       this.fail(error);
     }
   }
 
-  private readonly checkStored = (stored: boolean): void => {
-    if (!stored) this.fail(this.lost());
+  private readonly onIdle = (): void => {
+    this.ticking = false;
+    // A write that fails stops the run by itself.
+    this.catchUp()?.catch(() => {});
   };
+
+  private checkStored(seq: number, stored: boolean): void {
+    if (!stored) this.fail(this.lost());
+    if (seq === this.owed) this.owed = undefined;
+  }
 
   private readonly fail = (error: unknown): never => {
     this.onFailure?.(error);

@@ -60,7 +60,7 @@ export class Turns {
 
   private async waitFor(call: Effect, caller: Scope): Promise<void> {
     const deadline = Date.now() + PATIENCE_MS;
-    while (!this.arrived.has(call) && Date.now() < deadline && !caller.run.stopper.signal.aborted) await sleep(5);
+    while (!this.arrived.has(call) && Date.now() < deadline && !caller.run.stopped) await sleep(5);
     this.arrived.add(call);
   }
 }

@@ -49,7 +49,7 @@ export function callSubgraph(
   how: Pick<Placement, "asNode" | "stream"> = {},
 ): Promise<Outcome> {
   const { run: parent, task } = caller;
-  parent.stopper.signal.throwIfAborted();
+  parent.throwIfStopped();
   if (caller.blocked) throw caller.pause([]);
   // A graph that is the node is known by its task, so that it goes on even if the state was updated meanwhile.
   const spec = { kind: "graph", name: graph.name ?? task.node, input: how.asNode ? undefined : asData(input) };
@@ -108,7 +108,7 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
     noteEnd(run, { status: "done" });
     return outcome;
   } catch (error) {
-    const stopped = isControlFlow(error) || caller.run.stopper.signal.aborted;
+    const stopped = isControlFlow(error) || caller.run.stopped;
     if (run.values) caller.lastStates = (caller.lastStates ?? new Map()).set(error, run.values);
     if (!stopped) noteEnd(run, { status: "failed", error: toFailure(error) });
     throw error;
