@@ -3,7 +3,7 @@ import { createDeepAgent, interrupt, MemorySaver, SqliteSaver, tool } from "glas
 import { expect, test } from "vitest";
 import { cast, contents, edit, task, texts, write } from "./delegation.js";
 import { runProgram } from "./program.js";
-import { tempDir, thread } from "./support.js";
+import { gate, tempDir, thread } from "./support.js";
 
 const roles = ({ messages }) => messages.map(({ role }) => role).join(" ");
 
@@ -126,3 +126,34 @@ test.each(["a pause", "an abort"])(
     expect((await agent.replay(thread())).divergence).toBeUndefined();
   },
 );
+
+test.each(["a pause", "an abort"])("after %s two subagents deep, a new message finds every file", async (how) => {
+  const stop = new AbortController();
+  const quick = gate();
+  const later = () => new Promise(() => quick.opened.then(() => setTimeout(() => stop.abort())));
+  const wait = tool(() => (how === "a pause" ? interrupt("?") : later()), { name: "wait" });
+  const model = cast({
+    go: [[task("lead", "lead")]],
+    lead: [[task("slow"), task("quick"), write("/lead", "1")]],
+    slow: [[edit("/shared", "one", "ONE")], [write("/slow", "2"), ["wait"]]],
+    quick: [[edit("/shared", "two", "TWO"), write("/quick", "3")], () => quick.open() ?? "done"],
+  });
+  const runnable = createDeepAgent({ model, tools: [wait] });
+  const subagents = [{ name: "lead", description: "Delegates", runnable }];
+  const agent = createDeepAgent({ model, subagents, checkpointer: new MemorySaver() });
+  const input = { messages: "go", files: { "/shared": "one\ntwo" } };
+  await agent.invoke(input, { ...thread(), signal: stop.signal }).catch(() => {});
+
+  const result = await agent.invoke({ messages: "never mind" }, thread());
+  expect(contents(result)).toEqual({ "/shared": "ONE\nTWO", "/lead": "1", "/slow": "2", "/quick": "3" });
+  expect((await agent.replay(thread())).divergence).toBeUndefined();
+});
+
+test("a subagent that fails before it has merged its own subagent's files hands them on", async () => {
+  const model = cast({ go: [[task("lead", "lead")]], lead: [[task("write")]], write: [[write("/new", "1")], "done"] });
+  const { builder } = createDeepAgent({ model });
+  builder.addNode("trap", () => Promise.reject(new Error("Snap"))).insertBefore("collect", "trap");
+  const subagents = [{ name: "lead", description: "Delegates", runnable: builder.compile() }];
+  const result = await createDeepAgent({ model, subagents }).invoke({ messages: "go" });
+  expect([texts(result), contents(result)]).toEqual([[expect.stringContaining("Snap")], { "/new": "1" }]);
+});

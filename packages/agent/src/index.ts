@@ -37,7 +37,7 @@ export {
   structuredOutput,
   structuredResponseField,
 } from "./structured-output.js";
-export { type CallOutcome, resultOf, toJson } from "./tools/outcome.js";
+export { type CallOutcome, commandOf, resultOf, toJson } from "./tools/outcome.js";
 export { type AnySchema, type JsonSchema, parseWith, toJsonSchema, type ValueOf } from "./tools/schema.js";
 export {
   isTool,

@@ -29,7 +29,12 @@ export const permittedBy = ejectable(function permittedBy(lists: PermissionLists
   return (operation: FileOperation, path: string) => policy.modeOf(operation, path) === "allow";
 });
 
-export type State = Readonly<Record<string, unknown>> & { messages?: readonly Message[]; files?: Files; usage?: Usage };
+export type State = Readonly<Record<string, unknown>> & {
+  messages?: readonly Message[];
+  files?: Files;
+  usage?: Usage;
+  handovers?: Readonly<Record<string, Handover>>;
+};
 
 /** The part of its parent's state that a subagent starts with. */
 export function sharedWith({ topology }: RunnableGraph, state: State, { fields = [], allows }: Sharing): State {

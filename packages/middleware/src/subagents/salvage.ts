@@ -1,0 +1,60 @@
+import { type CallOutcome, commandOf, loopOf, openCalls } from "glassgraph/agent";
+import { filesField } from "glassgraph/backends";
+import { type AbandonedEffect, currentTask, type RunnableGraph } from "glassgraph/graph";
+import type { Handover } from "../collect/collect.js";
+import { FileMerge } from "../collect/merge.js";
+import { type Child, childrenOf } from "./children.js";
+import { handoverOf, type State } from "./sharing.js";
+
+/** What each subagent that `state` still waits for had changed, by call id. On disk that would have landed too. */
+export async function salvage(
+  { messages = [] }: State,
+  effects: readonly AbandonedEffect[],
+  subagents: readonly Child[],
+): Promise<Record<string, Handover>> {
+  const handovers: [string, Handover][] = [];
+  for (const { id, name, args } of openCalls(messages)) {
+    const { status, subgraph } = effectOf(id, effects) ?? {};
+    const child = name === "task" && subagents.find(({ graph }) => graph.name === args.subagent_type);
+    const last: State | undefined = subgraph?.values;
+    // One that had not taken in its input has no files yet, which is not a deletion.
+    if (!child || status === "done" || !last?.messages?.length) continue;
+    const left = await withPendingFiles(child.graph, last, subgraph?.effects);
+    const { handover } = handoverOf(child.graph, Object(subgraph?.input), left, child.sharing ?? {});
+    if (handover) handovers.push([id, { ...handover, unfinished: true }]);
+  }
+  return Object.fromEntries(handovers);
+}
+
+/** A stopped subagent's state, with the files that its last turn's calls and its own subagents had written. */
+export async function withPendingFiles(
+  graph: RunnableGraph,
+  state: State,
+  effects: readonly AbandonedEffect[] = [],
+): Promise<State> {
+  if (!state.files || graph.topology.fields.get("files") !== filesField) return state;
+  const loop = loopOf(Object(graph).builder);
+  const handovers = { ...state.handovers, ...(await salvage(state, effects, loop ? childrenOf(loop) : [])) };
+  let { files } = state;
+  for (const { id } of openCalls(state.messages ?? [])) {
+    const effect = effectOf(id, effects);
+    const update = Object(effect?.status === "done" && commandOf(effect.result as CallOutcome)?.update);
+    files = updated(files, update.files);
+    Object.assign(handovers, update.handovers);
+  }
+  const merge = new FileMerge(files);
+  for (const handover of Object.values(handovers)) await merge.take(handover.files);
+  return { ...state, files: updated(files, merge.update) };
+}
+
+const effectOf = (callId: string, effects: readonly AbandonedEffect[]) =>
+  effects.findLast(({ kind, key }) => kind === "tool" && key === callId);
+
+function updated<Files>(files: Files, update: unknown): Files {
+  try {
+    return (currentTask()?.preview({ files }, { files: update }).files as Files) ?? files;
+  } catch {
+    // This update may be what stopped the subagent. It must not stop its parent too.
+    return files;
+  }
+}
