@@ -1,8 +1,21 @@
 import { join } from "node:path";
 import { setImmediate as aMoment } from "node:timers/promises";
-import { createDeepAgent, createReactAgent, MemorySaver, SqliteSaver, ToolNode, tool } from "glassgraph";
+import {
+  Command,
+  createDeepAgent,
+  createReactAgent,
+  interrupt,
+  MemorySaver,
+  MessagesAnnotation,
+  SqliteSaver,
+  START,
+  StateGraph,
+  ToolNode,
+  tool,
+} from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
 import { calls, gate, tempDir, thread } from "./support.ts";
 
 const GO = { messages: "Go" };
@@ -140,4 +153,40 @@ test("a stream's reader hears of a step only when it is stored", async () => {
     expect(head.state.value.messages.length).toBeGreaterThanOrEqual(messages.length);
   }
   expect.assertions(8);
+});
+
+test("a subgraph's last step is stored before its caller goes on", async () => {
+  const { checkpointer, stored } = openFile();
+  const child = createReactAgent({ llm: scriptedModel(["Done"]), tools: [] });
+  let frames = [];
+  const caller = async () => {
+    await child.invoke(GO);
+    frames = stored();
+  };
+  const graph = new StateGraph(MessagesAnnotation).addNode("caller", caller).addEdge(START, "caller");
+  await graph.compile({ checkpointer }).invoke(GO, thread());
+  const { checkpoints } = await (await saverOf(frames)).read("t");
+  expect([...checkpoints.values()].at(-1).entry).toMatchObject({ ran: ["agent"], next: [] });
+});
+
+test("a write that was put off and then fails is the run's error", async () => {
+  const checkpointer = new MemorySaver();
+  const append = checkpointer.driver.append.bind(checkpointer.driver);
+  checkpointer.driver.append = (...args) => !args[3].includes("Wrote") && append(...args);
+  const agent = createDeepAgent({ model: calling(5, write), checkpointer });
+  await expect(agent.invoke(GO, { ...thread(), recursionLimit: 2 })).rejects.toMatchObject({ code: "LEASE_LOST" });
+});
+
+test("a finished call keeps its result when its node runs again, though its schema would now refuse it", async () => {
+  const names = [];
+  const schema = z.object({ name: z.string().refine((name) => !names.includes(name), "is taken") });
+  const tools = [
+    tool(({ name }) => names.push(name) && "created", { name: "create", schema }),
+    tool(() => interrupt("Sure?"), { name: "ask" }),
+  ];
+  const llm = scriptedModel([calls(["create", { name: "a" }], ["ask"]), "Done"]);
+  const agent = createReactAgent({ llm, tools, checkpointer: new MemorySaver() });
+  await agent.invoke(GO, thread());
+  const { messages } = await agent.invoke(new Command({ resume: "yes" }), thread());
+  expect([names, messages.slice(2, 4).map(({ content }) => content)]).toEqual([["a"], ["created", "yes"]]);
 });

@@ -63,4 +63,4 @@ export { equal } from "./values/compare.js";
 export { appendItems, type Lineage, lineageOf, mergeEntries, sharedPrefix } from "./values/grow.js";
 export { changed, formatPath, isRecord } from "./values/path.js";
 export { seal, VALUE_LIMITS } from "./values/seal.js";
-export { type Awaitable, isThenable, sleep, unlessAborted } from "./waiting.js";
+export { isThenable, sleep, unlessAborted } from "./waiting.js";

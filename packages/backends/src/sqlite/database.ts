@@ -69,7 +69,7 @@ export class Database {
     });
   }
 
-  /** Runs `work` at once. It is one statement, or else a transaction. */
+  /** Runs `work` at once. It opens no transaction, which a single statement does not need. */
   writeNow<T>(work: () => T, sync = false): T {
     const mode = !sync ? MODES.unsynced : this.foldTimer ? MODES.syncedOften : MODES.synced;
     try {

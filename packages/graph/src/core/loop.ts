@@ -165,7 +165,8 @@ const ownWrites = (finished: readonly Finished[]) =>
 function store({ journal, session, streams, graph }: Run, from: Position, to: Position): Promise<void> | undefined {
   if (!journal) return undefined;
   const isPure = ({ node }: Task) => placeOf(graph.topology, node).pure;
-  if (streams.length > 0 || !from.next.every(isPure) || !to.next.every(isPure)) return session.writer?.flush();
+  const canWait = streams.length === 0 && to.next.length > 0 && from.next.every(isPure) && to.next.every(isPure);
+  if (!canWait) return session.writer?.flush();
   session.writer?.flushSoon();
   return undefined;
 }

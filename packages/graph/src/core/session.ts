@@ -59,7 +59,7 @@ export class Session {
         this.writer.onFailure = (error) => this.stopper.abort(error);
         this.open(this.writer.journal);
       }
-      const result = await work();
+      const result = await work().finally(() => this.writer?.catchUp());
       await this.writer?.flush();
       await this.writer?.close();
       this.ended = true;

@@ -7,7 +7,6 @@ import { revive, toFailure } from "../journal/failure.js";
 import type { JournalWriter } from "../journal/writer.js";
 import { checkOptions } from "../names.js";
 import { seal } from "../values/seal.js";
-import { isThenable } from "../waiting.js";
 import { beginEffect, claimEffect } from "./lookup.js";
 
 /** Describes work with the outside world, so that the journal can know it again. */
@@ -67,12 +66,11 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
   try {
     run.throwIfStopped();
     phase = "working";
-    let returned = cutOff ? unknownOutcome(spec) : inner.enter(() => traced(spec, work));
-    if (isThenable(returned)) returned = await returned;
+    const returned = cutOff ? unknownOutcome(spec) : await inner.enter(() => perform(spec, work));
     phase = "returned";
     if (inner.busy) await inner.idle();
     if (inner.pauses) throw new GraphInterrupt();
-    result = seal(returned as T, `${spec.name}()`, true);
+    result = seal(returned, `${spec.name}()`, true);
   } catch (error) {
     await inner.idle();
     const mayRunAgain = inner.pauses || isControlFlow(error) || (phase === "waiting" && !cutOff);
@@ -88,22 +86,18 @@ async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Pr
 }
 
 /** What may change the world waits until the steps that led to it are stored, and a `once` until its mark is on disk. */
-function storeBefore({ once, pure, perAttempt }: EffectSpec, writer?: JournalWriter, cutOff = false) {
+function storeBefore({ kind, once, pure }: EffectSpec, writer?: JournalWriter, cutOff = false) {
   if (once && !cutOff) return writer?.flush(true);
-  return pure || perAttempt ? undefined : writer?.catchUp();
+  return pure || kind === "model" ? undefined : writer?.catchUp();
 }
 
 /** Not `async`, which would wrap the work's promise in two more. */
-function perform<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
+function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
   try {
-    return Promise.resolve(traced(spec, work));
+    return Promise.resolve(tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work());
   } catch (error) {
     return Promise.reject(error);
   }
-}
-
-function traced<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): T | Promise<T> {
-  return tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work();
 }
 
 export function unknownOutcome<T>({ name, ifUnknown }: EffectSpec<T>): T {

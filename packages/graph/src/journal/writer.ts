@@ -61,13 +61,13 @@ export class JournalWriter {
     if (!(await this.driver.replace(this.journal.threadId, this.lease.token, frames))) throw this.lost();
   }
 
-  /** Frees the thread. What was added and never asked to be stored is dropped. */
+  /** Frees the thread. What was added but never flushed is dropped. */
   async close(): Promise<void> {
     if (this.state === "closed") return;
     const failed = this.state === "failed";
     this.state = "closed";
     clearInterval(this.heartbeat);
-    const written = await (this.catchUp() ?? this.writing).then(
+    const written = await this.writing.then(
       () => true,
       () => false,
     );
