@@ -1,8 +1,9 @@
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
+import { type Alias, aliasesOf } from "./aliases.js";
 import type { Backend } from "./backend.js";
 import { CompositeBackend } from "./composite.js";
 import { globBase, globMatcher } from "./glob.js";
-import { isWithin, nameOf } from "./paths.js";
+import { isWithin, nameOf, rebase } from "./paths.js";
 
 export type FileOperation = "read" | "write";
 export type PermissionMode = "allow" | "ask" | "deny";
@@ -32,7 +33,7 @@ interface Rule {
 
 /** Permissions, checked and ready to be asked. It knows paths only by name; `Files` follows the links. */
 export class FilePolicy {
-  private readonly lists: readonly (readonly Rule[])[];
+  private lists: readonly (readonly Rule[])[];
 
   /** In each list the first match wins. Among lists, such as a parent's and a child's, the strictest does. */
   constructor(...lists: readonly (readonly FilePermission[] | FilePolicy)[]) {
@@ -41,6 +42,14 @@ export class FilePolicy {
       if (!Array.isArray(list)) throw new InvalidOptionError("permissions must be a list of rules.");
       return [list.flatMap(toRules)];
     });
+  }
+
+  /** These rules, written for `source`, as they hold in `backend`: by name, and for the same files under other paths. */
+  carriedOver(source: Backend, backend: Backend): FilePolicy {
+    const carried = new FilePolicy();
+    const moved = aliasesOf(backend, source).flatMap((alias) => this.lists.map((rules) => movedTo(alias, rules)));
+    carried.lists = [...this.lists, ...moved];
+    return carried;
   }
 
   /** Whether any rule has this mode. */
@@ -80,6 +89,16 @@ export class FilePolicy {
       rule.operations.includes(operation) && (!ownContext || inStateFolder(rule.base)) && fits(rule);
     return strictest(this.lists.map((rules) => rules.find(applies)?.mode ?? "allow"));
   }
+}
+
+function movedTo({ here, there }: Alias, rules: readonly Rule[]): Rule[] {
+  return rules
+    .filter(({ base }) => isWithin(base, there) || isWithin(there, base))
+    .map((rule) => ({
+      ...rule,
+      base: isWithin(rule.base, there) ? rebase(rule.base, there, here) : here,
+      matches: (path) => isWithin(path, here) && rule.matches(rebase(path, here, there)),
+    }));
 }
 
 export function strictest(modes: readonly PermissionMode[]): PermissionMode {

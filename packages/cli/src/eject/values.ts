@@ -30,7 +30,7 @@ const NAMES = new Map([
   ["finalAnswerTool", ["answer tool", "response format"]],
   ["dispatchBy", ["dispatch", "dispatch table"]],
   ["callsFor", ["calls", "dispatch table"]],
-  ["heldTo", ["held subagent", "subagent", "permissions", "interrupt on"]],
+  ["heldTo", ["held subagent", "subagent", "file rules", "interrupt on"]],
   ["approveNode", ["approve", "tools", "interrupt on", "own interrupt on"]],
   ["needsApproval", ["needs approval", "interrupt on", "own interrupt on"]],
   ["ToolNode", ["tool node", "tools"]],

@@ -1,15 +1,9 @@
 import { type Content, type JsonSchema, resultOf, type ToolCall, type ToolRuntime } from "glassgraph/agent";
-import { type BackendSource, FileError, type FilePolicy, type Files, openFiles } from "glassgraph/backends";
+import { FileError, type Files, openFiles } from "glassgraph/backends";
 import { Command, effect } from "glassgraph/graph";
 import { askAbout, declined } from "../approval/ask.js";
-import { policyFor } from "./policy.js";
+import { policyFor, type Setting } from "./policy.js";
 import type { FileToolSpec } from "./specs.js";
-
-/** The files that a tool works on, and its own rules. */
-export interface Setting {
-  backend: BackendSource;
-  policy?: FilePolicy;
-}
 
 interface FileTool extends Setting {
   spec: FileToolSpec;
@@ -24,7 +18,7 @@ interface Outcome {
 /** Runs one call of a file tool. If it meets an "ask" rule, which it does before it changes anything, it pauses. */
 export async function runFileCall(tool: FileTool, call: ToolCall, runtime: ToolRuntime) {
   const { backend, spec } = tool;
-  const policy = policyFor(tool.policy, runtime);
+  const policy = policyFor(tool, runtime);
   const attempt = async (args: ToolCall["args"], approved = false): Promise<Outcome> => {
     const files = openFiles(backend, runtime, { policy, approved });
     return { content: await spec.run(files, args as never), changes: files.changes };

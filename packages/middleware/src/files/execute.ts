@@ -2,8 +2,7 @@ import { type JsonSchema, resultOf, type Tool, ToolMessage, type ToolRuntime, to
 import { type Backend, type ExecuteResult, NoSandboxError, openFiles } from "glassgraph/backends";
 import { currentTask, InvalidOptionError } from "glassgraph/graph";
 import { askAbout, declined } from "../approval/ask.js";
-import type { Setting } from "./call.js";
-import { policyFor } from "./policy.js";
+import { policyFor, type Setting } from "./policy.js";
 
 const COMMAND_SCHEMA: JsonSchema = {
   type: "object",
@@ -18,7 +17,7 @@ export function executeTool(setting: Setting, description?: string): Tool {
     async ({ command }: { command: string }, runtime) => {
       const shell = openFiles(setting.backend, runtime).backend;
       if (!shell.execute) throw new InvalidOptionError("This backend has no shell.");
-      policyFor(setting.policy, runtime)?.checkAgainst(shell);
+      policyFor(setting, runtime)?.checkAgainst(shell);
       const outcome = await executeOrAsk(shell.execute.bind(shell), command, runtime);
       if (outcome instanceof ToolMessage) return outcome;
       const { output, exitCode, truncated } = outcome;

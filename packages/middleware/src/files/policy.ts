@@ -1,5 +1,5 @@
 import type { ToolRuntime } from "glassgraph/agent";
-import { type FilePermission, FilePolicy } from "glassgraph/backends";
+import { type BackendSource, type FilePermission, FilePolicy, openFiles } from "glassgraph/backends";
 
 export type PermissionLists = readonly (readonly FilePermission[])[];
 
@@ -7,6 +7,12 @@ export interface PermissionOptions {
   permissions?: readonly FilePermission[];
   /** The rules of the agents above this one. Each list is judged alone, and the strictest verdict holds. */
   inheritedPermissions?: PermissionLists;
+}
+
+/** The files that a tool works on, and its own rules. */
+export interface Setting {
+  backend: BackendSource;
+  policy?: FilePolicy;
 }
 
 /** Nothing where no rule restricts anything, so that links need not be looked up. */
@@ -20,11 +26,20 @@ export function permissionListsOf({ inheritedPermissions = [], permissions }: Pe
   return permissions === undefined ? inheritedPermissions : [...inheritedPermissions, permissions];
 }
 
-/** The key in `configurable` of the `FilePolicy` of the agents above a graph. */
-export const POLICY_ABOVE = Symbol("the denials of the agents above this graph");
+/** An agent's rules, with the backend whose paths they name. */
+export interface FileRules extends PermissionOptions {
+  /** Default: the state. */
+  backend?: BackendSource;
+}
 
-/** A tool's own rules, with any that its run is held to. */
-export function policyFor(policy: FilePolicy | undefined, { configurable }: ToolRuntime): FilePolicy | undefined {
-  const above: FilePolicy | undefined = Reflect.get(configurable, POLICY_ABOVE);
-  return above && policy ? new FilePolicy(above, policy) : (above ?? policy);
+/** The key in `configurable` of the `FileRules` of each agent above a graph. */
+export const RULES_ABOVE = Symbol("the denials of the agents above this graph");
+
+/** A tool's own rules, with any that its run is held to. Those were written for backends that may differ from its own. */
+export function policyFor({ backend, policy }: Setting, runtime: ToolRuntime): FilePolicy | undefined {
+  const above: readonly FileRules[] | undefined = Reflect.get(runtime.configurable, RULES_ABOVE);
+  if (!above?.length) return policy;
+  const open = (source?: BackendSource) => openFiles(source, runtime).backend;
+  const carried = above.flatMap((rules) => policyOf(rules)?.carriedOver(open(rules.backend), open(backend)) ?? []);
+  return carried.length > 0 ? new FilePolicy(...carried, policy ?? []) : policy;
 }

@@ -1,9 +1,9 @@
 import { type Tool, tool } from "glassgraph/agent";
 import { type Backend, type BackendSource, openFiles, StateBackend } from "glassgraph/backends";
 import { checkOptions, ejectable, InvalidOptionError, suggest } from "glassgraph/graph";
-import { runFileCall, type Setting } from "./call.js";
+import { runFileCall } from "./call.js";
 import { executeTool } from "./execute.js";
-import { type PermissionOptions, policyOf } from "./policy.js";
+import { type PermissionOptions, policyOf, type Setting } from "./policy.js";
 import { FILE_TOOLS, type FileToolSpec } from "./specs.js";
 
 export type FileToolName = keyof typeof FILE_TOOLS | "execute";

@@ -1,15 +1,17 @@
 import { type Fragment, type Loop, resolveModel, structuredOutput } from "glassgraph/agent";
+import type { BackendSource } from "glassgraph/backends";
 import { CompiledStateGraph, InvalidOptionError, specOf } from "glassgraph/graph";
 import { type ApprovalOptions, humanInTheLoopMiddleware } from "../approval/approve.js";
+import type { InterruptOn } from "../approval/rules.js";
 import { createSkillsMiddleware } from "../context/index.js";
 import { assembleAgent, type Recipe, recipeOf } from "../deep/assemble.js";
 import { createFilesystemMiddleware, type FilesystemMiddlewareOptions } from "../files/fragment.js";
-import { permissionListsOf, policyOf } from "../files/policy.js";
+import { type PermissionLists, permissionListsOf, policyOf } from "../files/policy.js";
 import { optionsOf, promptOf, refuseOverlap, withFragments } from "../fragments.js";
 import { maxTurnsMiddleware } from "../limits/max-turns.js";
 import { usageMiddleware } from "../limits/usage.js";
 import { beforeProfile } from "../profiles/apply.js";
-import { heldTo, type Rules } from "./held.js";
+import { heldTo } from "./held.js";
 import { hidesContextFiles, permittedBy, type Sharing } from "./sharing.js";
 import type { AnySubAgent, CompiledSubAgent, SubAgent } from "./spec.js";
 
@@ -46,8 +48,9 @@ export function compileUnder(
   return hold(assembleAgent({ ...child, fragments }), { ...rules, interruptOn: [] });
 }
 
-function hold(child: CompiledStateGraph, { permissions, interruptOn }: Rules): CompiledStateGraph {
-  return permissions.length + interruptOn.length > 0 ? heldTo(child, permissions, ...interruptOn) : child;
+function hold(child: CompiledStateGraph, { backend, permissions, interruptOn }: Rules): CompiledStateGraph {
+  if (permissions.length > 0) return heldTo(child, { backend, inheritedPermissions: permissions }, ...interruptOn);
+  return interruptOn.length > 0 ? heldTo(child, {}, ...interruptOn) : child;
 }
 
 function declare(spec: SubAgent, parent: Loop): Recipe {
@@ -91,11 +94,19 @@ function adopt({ name, runnable }: CompiledSubAgent): Recipe | CompiledStateGrap
 }
 
 /** The approvals and denials that hold in an agent, its parents' first. */
+interface Rules {
+  interruptOn: readonly InterruptOn[];
+  permissions: PermissionLists;
+  backend?: BackendSource;
+}
+
 function rulesOf(fragments: readonly Fragment[]): Rules {
+  const files = optionsOf<FilesystemMiddlewareOptions>(fragments, "files");
   const approvals = optionsOf<ApprovalOptions>(fragments, "approve");
   return {
     interruptOn: approvals ? [...(approvals.inherited ?? []), approvals.interruptOn] : [],
-    permissions: permissionListsOf(optionsOf(fragments, "files")),
+    permissions: permissionListsOf(files),
+    backend: files?.backend,
   };
 }
 
@@ -112,7 +123,7 @@ function restrict(own: readonly Fragment[], parent: readonly Fragment[]): Fragme
   return withFragments(own, imposed);
 }
 
-function narrowed(files: FilesystemMiddlewareOptions, more: Rules["permissions"]): Fragment {
+function narrowed(files: FilesystemMiddlewareOptions, more: PermissionLists): Fragment {
   return createFilesystemMiddleware({
     ...files,
     inheritedPermissions: [...(files.inheritedPermissions ?? []), ...more],

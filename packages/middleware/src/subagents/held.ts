@@ -2,20 +2,15 @@ import { OVERSEER } from "glassgraph/agent";
 import {
   type CompiledStateGraph,
   type Configurable,
+  checkOptions,
   currentTask,
   ejectable,
   type RunnableGraph,
 } from "glassgraph/graph";
 import { overseerOf } from "../approval/approve.js";
 import type { InterruptOn } from "../approval/rules.js";
-import { type PermissionLists, POLICY_ABOVE, policyOf } from "../files/policy.js";
+import { type FileRules, RULES_ABOVE } from "../files/policy.js";
 import { AdaptedGraph } from "./adapted.js";
-
-/** The approvals and denials of the agents above a graph, one list or record for each. */
-export interface Rules {
-  interruptOn: readonly InterruptOn[];
-  permissions: PermissionLists;
-}
 
 /**
  * `graph`, with the rules of the agents above it in the config of each of its runs. So they hold in every `ToolNode` and file tool
@@ -23,25 +18,25 @@ export interface Rules {
  */
 export const heldTo = ejectable(function heldTo(
   graph: RunnableGraph,
-  permissions: Rules["permissions"],
-  ...interruptOn: Rules["interruptOn"]
+  files: FileRules,
+  ...interruptOn: readonly InterruptOn[]
 ): CompiledStateGraph {
+  checkOptions("heldTo", files, ["backend", "permissions", "inheritedPermissions"]);
   return new AdaptedGraph(graph as CompiledStateGraph, (input, config) => [
     input,
-    { ...config, configurable: { ...config.configurable, ...imposed({ permissions, interruptOn }) } },
+    { ...config, configurable: { ...config.configurable, ...imposed(files, interruptOn) } },
   ]);
 });
 
-const RULES = Symbol("the rules that a run is held to");
+const GATES_ABOVE = Symbol("the approvals that a run is held to");
 
 /** Rules add to those that the caller is held to itself. */
-function imposed(own: Rules): Configurable {
-  const above: Rules | undefined = Reflect.get(currentTask()?.config.configurable ?? {}, RULES);
-  const interruptOn = [...(above?.interruptOn ?? []), ...own.interruptOn];
-  const permissions = [...(above?.permissions ?? []), ...own.permissions];
+function imposed(files: FileRules, own: readonly InterruptOn[]): Configurable {
+  const above = Object(currentTask()?.config.configurable);
+  const interruptOn = [...(above[GATES_ABOVE] ?? []), ...own];
   return {
-    [RULES]: { interruptOn, permissions },
+    [GATES_ABOVE]: interruptOn,
     [OVERSEER]: interruptOn.length > 0 ? overseerOf(...interruptOn) : undefined,
-    [POLICY_ABOVE]: policyOf({ inheritedPermissions: permissions }),
+    [RULES_ABOVE]: [...(above[RULES_ABOVE] ?? []), files],
   };
 }
