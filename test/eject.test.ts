@@ -127,7 +127,7 @@ test("a node that is held to rules stays held to them", async () => {
     import { scriptedModel } from "glassgraph/testing";
     export const model = scriptedModel([{ tool_calls: [{ name: "read_file", args: { file_path: "/key" } }] }, "Done."]);
     const reader = createReactAgent({ name: "reader", llm: model, tools: createFileTools() });
-    const held = heldTo(reader, [[{ operations: ["read"], paths: ["/key"], mode: "deny" }]]);
+    const held = heldTo(reader, { permissions: [{ operations: ["read"], paths: ["/key"], mode: "deny" }] });
     export default new StateGraph(MessagesAnnotation).addNode("reader", held).addEdge(START, "reader").compile();`);
   const result = await buildAgent({ readerModel: model }).invoke({ messages: "Go." });
   expect(texts(result)).toEqual([expect.stringContaining("Permission denied")]);
@@ -137,8 +137,23 @@ test("a graph that is itself held to rules is refused, since they would be lost"
   const cwd = project({
     "agent.mjs": `import { createDeepAgent, heldTo } from "glassgraph";
       import { scriptedModel } from "glassgraph/testing";
-      export default heldTo(createDeepAgent({ model: scriptedModel([]) }), [], { ls: true });`,
+      export default heldTo(createDeepAgent({ model: scriptedModel([]) }), {}, { ls: true });`,
   });
   const refusal = await glassgraph(["eject", "--graph", "agent.mjs"], { cwd });
   expect(refusal).toMatchObject({ code: 2, out: "", err: expect.stringContaining("heldTo would be lost") });
+});
+
+test("a guest's response format carries its name, so that it is not taken for the agent's own", async () => {
+  const cwd = project({
+    "agent.mjs": `import { agentTool, createBareAgent, createDeepAgent } from "glassgraph";
+      import { scriptedModel } from "glassgraph/testing";
+      const model = scriptedModel([]);
+      const judge = agentTool("judge", createBareAgent({ model }), { description: "Judges", outputSchema: { type: "boolean" } });
+      export default createDeepAgent({ model, tools: [judge], responseFormat: { type: "string" } });`,
+  });
+  const { out } = await glassgraph(["eject", "--graph", "agent.mjs"], { cwd });
+  expect(out.match(/\w*[rR]esponseFormat\w*(?=: AnySchema)/g).sort()).toEqual([
+    "judgeResponseFormat",
+    "responseFormat",
+  ]);
 });

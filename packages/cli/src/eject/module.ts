@@ -41,6 +41,8 @@ interface Use {
   readonly parts: Use[];
   /** Several functions use it, so it belongs in the outermost. */
   common?: boolean;
+  /** They are not all for subagents of one name, so it carries none. */
+  ownerless?: boolean;
 }
 
 /** Data that is this short is written again, and gets no name. */
@@ -59,6 +61,7 @@ export class Module {
   private readonly taken = new Set([...Object.keys(API), ...RESERVED.split(/\s+/)]);
   private scope = this.root;
   private whole?: Use;
+  private owner = "";
 
   constructor(private readonly draft?: Module) {}
 
@@ -79,20 +82,20 @@ export class Module {
 
   /** The code for `value`. If it has several users it becomes a constant, so that all have the same one. */
   once(value: unknown, hint: string, print: () => string, isData = false): string {
-    const { scope, whole } = this;
+    const { scope, whole, owner } = this;
     const use = this.uses.get(value) ?? { code: "", count: 0, scope, parts: [] };
     this.uses.set(value, use);
     whole?.parts.push(use);
-    if (use.scope !== scope) markCommon(use);
+    if (use.scope !== scope) markCommon(use, use.scope.owner !== scope.owner);
     if (use.count++ > 0) return use.code;
 
-    const { count = 1, common = false } = this.draft?.uses.get(value) ?? {};
-    [this.scope, this.whole] = [common ? this.root : scope, use];
+    const { count = 1, common = false, ownerless = false } = this.draft?.uses.get(value) ?? {};
+    [this.scope, this.whole, this.owner] = [common ? this.root : scope, use, ownerless ? "" : owner];
     use.code = print();
     if (count > 1 && !/^\p{ID_Continue}+$/u.test(use.code) && !(isData && use.code.length <= SHORT)) {
       use.code = this.constant(hint, isData ? `${use.code} as const` : use.code);
     }
-    [this.scope, this.whole] = [scope, whole];
+    [this.scope, this.whole, this.owner] = [scope, whole, owner];
     return use.code;
   }
 
@@ -115,11 +118,11 @@ export class Module {
 
   /** Writes a function that builds a subagent, and gives the call of it. */
   subagent(owner: string, print: () => string): string {
-    const outer = this.scope;
+    const outer = [this.scope, this.owner] as const;
     const name = this.name(camelCase(`build ${owner}`));
-    this.scope = { owner, statements: [] };
+    [this.scope, this.owner] = [{ owner, statements: [] }, owner];
     this.functions.push(`function ${name}() {\n${this.body(print)}\n}`);
-    this.scope = outer;
+    [this.scope, this.owner] = outer;
     return `${name}()`;
   }
 
@@ -132,7 +135,7 @@ export class Module {
 
   /** A subagent's own things carry its name. */
   owned(hint: string): string {
-    return `${this.scope.owner} ${hint}`;
+    return `${this.owner} ${hint}`;
   }
 
   /** The name of the parameter that stands for `value`. Its type is made of Glassgraph's own. */
@@ -158,7 +161,8 @@ export class Module {
   }
 }
 
-function markCommon(use: Use): void {
+function markCommon(use: Use, ownerless: boolean): void {
   use.common = true;
-  use.parts.forEach(markCommon);
+  use.ownerless ||= ownerless;
+  for (const part of use.parts) markCommon(part, ownerless);
 }
