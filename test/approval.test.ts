@@ -215,3 +215,20 @@ test.each(["anthropic", "responses", "chat"])(
     expect(JSON.stringify(server.requests.at(-1).body)).not.toContain("draft");
   },
 );
+
+test.each([
+  ["a default", {}, "deploy needs approval."],
+  ["a value that the schema changes", { env: " PRODUCTION" }, "deploy needs approval."],
+  ["arguments that do not fit", { env: 3 }, expect.stringContaining("do not fit: env")],
+  ["another value", { env: "staging" }, undefined],
+])("`when` judges what the tool would get, given %s", async (_, args, description) => {
+  const schema = z.object({ env: z.string().trim().toLowerCase().default("production") });
+  const agent = createDeepAgent({
+    model: cast({ go: [[["deploy", args]]] }),
+    tools: [tool(() => "deployed", { name: "deploy", schema })],
+    interruptOn: { deploy: { when: ({ toolCall }) => toolCall.args.env.startsWith("prod") } },
+    checkpointer: new MemorySaver(),
+  });
+  const { __interrupt__ } = await agent.invoke({ messages: "go" }, thread());
+  expect(__interrupt__?.[0].value.actionRequests[0].description).toEqual(description);
+});

@@ -7,6 +7,8 @@ import {
   type MessagesState,
   type Overseer,
   openCalls,
+  parseWith,
+  type Tool,
   type ToolCall,
   type Toolkit,
   toolsByName,
@@ -17,6 +19,7 @@ import {
   effect,
   ejectable,
   InvalidOptionError,
+  messageOf,
   type NodeConfig,
   suggest,
 } from "glassgraph/graph";
@@ -72,7 +75,7 @@ export function overseerOf(...interruptOn: readonly InterruptOn[]): Overseer {
     const gated = calls.filter(({ name, invalid }) => gates.has(name) && tools.has(name) && !invalid);
     if (gated.length === 0) return [];
     const proposals = await effect({ kind: "approval", name: "propose" }, async () =>
-      (await Promise.all(gated.map((call) => propose(call, gates, state)))).flat(),
+      (await Promise.all(gated.map((call) => propose(call, tools.get(call.name) as Tool, gates, state)))).flat(),
     );
     if (proposals.length === 0) return [];
     const decisions = await askApproval(proposals.map((item) => ({ ...item, tool: tools.get(item.call.name) })));
@@ -80,16 +83,25 @@ export function overseerOf(...interruptOn: readonly InterruptOn[]): Overseer {
   };
 }
 
-async function propose(call: ToolCall, gates: Gates, given: MessagesState): Promise<Proposal[]> {
+/** A rule's functions see the arguments as the tool would get them. Arguments that do not fit are always asked about. */
+async function propose(call: ToolCall, { schema }: Tool, gates: Gates, given: MessagesState): Promise<Proposal[]> {
+  const all = gates.get(call.name) ?? [];
+  const parse = async () => parseWith(schema, call.args);
+  const parsed = await parse().catch((error) => ({ problem: messageOf(error) }));
+  if (!("value" in parsed)) {
+    const description = `${call.name} needs approval, and its arguments do not fit: ${parsed.problem}`;
+    return [{ call, description, allowedDecisions: allowedBy(all) }];
+  }
+  const toolCall = { ...call, args: parsed.value as ToolCall["args"] };
   const runtime = currentTask()?.config as NodeConfig<never>;
   const state = { ...given };
   const rules = [];
-  for (const rule of gates.get(call.name) ?? []) {
-    if (!rule.when || (await rule.when({ toolCall: call, state, runtime }))) rules.push(rule);
+  for (const rule of all) {
+    if (!rule.when || (await rule.when({ toolCall, state, runtime }))) rules.push(rule);
   }
   if (rules.length === 0) return [];
   const describe = rules.findLast((rule) => rule.description)?.description;
-  const description = typeof describe === "function" ? await describe(call, state, runtime) : describe;
+  const description = typeof describe === "function" ? await describe(toolCall, state, runtime) : describe;
   return [{ call, description, allowedDecisions: allowedBy(rules) }];
 }
 
