@@ -12,7 +12,7 @@ import {
   unlessAborted,
 } from "glassgraph/graph";
 import type { AgentBuilder } from "../loop/fragment.js";
-import { type Content, isContentBlock, type Message } from "../messages/message.js";
+import { type Content, HumanMessage, type Message } from "../messages/message.js";
 import type { MessagesUpdate } from "../messages/reducer.js";
 import { address, approvalsIn } from "./answers.js";
 import type { PendingApproval, PromptResult, QueryEvent, SystemEvent } from "./events.js";
@@ -93,7 +93,7 @@ export class Conversation<State = Record<string, unknown>, Structured = unknown>
   /** Hands the agent a message without waiting. The model sees it at its next turn, in this prompt or the next. */
   async send(content: Content): Promise<void> {
     if (!isContent(content)) throw new InvalidOptionError("send takes text that is not blank, or content blocks.");
-    await this.history.post(this.threadId, content);
+    await this.history.post(this.threadId, new HumanMessage(content).content);
   }
 
   /** The transcript so far. */
@@ -180,7 +180,7 @@ export class Conversation<State = Record<string, unknown>, Structured = unknown>
 
 function toInput(input: PromptInput): Input | Command | null {
   if (input === null || input instanceof Command) return input;
-  if (isContent(input)) return { messages: { role: "user", content: input } };
+  if (isContent(input)) return { messages: new HumanMessage(input) };
   if (isRecord(input) && "decisions" in input) return new Command({ resume: input });
   throw new InvalidOptionError(
     "A prompt is text that is not blank, content blocks, { decisions }, a Command, or null to go on.",
@@ -189,7 +189,7 @@ function toInput(input: PromptInput): Input | Command | null {
 
 function isContent(value: unknown): value is Content {
   if (typeof value === "string") return /\S/.test(value);
-  return Array.isArray(value) && value.length > 0 && value.every(isContentBlock);
+  return Array.isArray(value) && value.length > 0 && value.every((block) => isRecord(block) && "type" in block);
 }
 
 function checked(options: PromptOptions): PromptOptions {

@@ -138,18 +138,23 @@ function toContent(role: Message["role"], content: unknown): Content {
 export function isContentBlock(block: unknown): block is ContentBlock {
   if (!isRecord(block)) return false;
   if (block.type === "text") return typeof block.text === "string";
-  const hasSource =
-    typeof block.url === "string" || (typeof block.data === "string" && typeof block.mimeType === "string");
-  return (block.type === "image" || block.type === "file") && hasSource;
+  const { type, url, data, mimeType } = block;
+  const isInline = typeof data === "string" && !data.startsWith("data:") && typeof mimeType === "string";
+  return (type === "image" || type === "file") && (isInline || isUrl(url));
 }
+
+/** A provider fetches it, so the path of a file will not do. */
+const isUrl = (url: unknown): url is string => typeof url === "string" && /^[a-z][\w+.-]+:/i.test(url);
 
 function toBlock(block: unknown): ContentBlock {
   if (isContentBlock(block)) return block;
-  const { type, image_url: image } = Object(block);
+  const { type, data, image_url: image } = Object(block);
+  const inline = (type === "image" || type === "file") && typeof data === "string" && inlineData(data);
+  if (inline) return { ...Object(block), ...inline };
   const url = type === "image_url" ? (image?.url ?? image) : undefined;
-  if (typeof url !== "string") {
+  if (!isUrl(url)) {
     throw new InvalidUpdateError(
-      'A content block is { type: "text", text }, or { type: "image" | "file" } with a url or with base64 data and a mimeType.',
+      'A content block is { type: "text", text }, or { type: "image" | "file" } with a whole URL as url, or with base64 data and a mimeType.',
     );
   }
   return { type: "image", ...(inlineData(url) ?? { url }) };

@@ -1,5 +1,13 @@
 import { Command, changed, isRecord, Overwrite, Send } from "glassgraph/graph";
-import { type Content, isContentBlock, newId, type ToolCall, ToolMessage, toMessage } from "../messages/message.js";
+import {
+  type Content,
+  type ContentBlock,
+  isContentBlock,
+  newId,
+  type ToolCall,
+  ToolMessage,
+  toMessage,
+} from "../messages/message.js";
 
 /** What came of one call. It is plain data, because the journal keeps it. */
 export interface CallOutcome {
@@ -25,8 +33,16 @@ export function finish(call: ToolCall, returned: unknown): CallOutcome {
 
 function toContent(value: unknown): Content {
   if (typeof value === "string") return value;
-  if (Array.isArray(value) && value.length > 0 && value.every(isContentBlock)) return value;
+  if (Array.isArray(value) && value.length > 0 && value.every(isOnlyBlock)) return value;
   return toJson(value);
+}
+
+const BLOCK_KEYS = { text: ["type", "text"], media: ["type", "data", "url", "mimeType", "name"] };
+
+/** A row of data may look like a block. Its other fields would never reach the model. */
+function isOnlyBlock(item: unknown): item is ContentBlock {
+  if (!isContentBlock(item)) return false;
+  return Object.keys(item).every((key) => BLOCK_KEYS[item.type === "text" ? "text" : "media"].includes(key));
 }
 
 /** JSON for a reader, also of the values that `JSON.stringify` refuses or empties. */
