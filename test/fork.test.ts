@@ -1,9 +1,20 @@
-import { Command, createReactAgent, forkRun, interrupt, MemorySaver, START, StateGraph, task, tool } from "glassgraph";
+import {
+  Command,
+  createDeepAgent,
+  createReactAgent,
+  forkRun,
+  interrupt,
+  MemorySaver,
+  START,
+  StateGraph,
+  task,
+  tool,
+} from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { chain, fan, Log, logs, saved } from "./graphs.ts";
-import { collect, thread } from "./support.ts";
+import { calls, collect, thread } from "./support.ts";
 
 const historyOf = (graph, config = thread()) => collect(graph.getStateHistory(config));
 const before = async (graph, node, config = thread()) =>
@@ -109,4 +120,14 @@ describe("forkRun", () => {
     const run = await recorded();
     expect(await run.goOn(run[step], { reply: "No idea" })).toEqual(["Price?", "No idea"]);
   });
+});
+
+test("a write that still waits for approval is not named as a changed file", async () => {
+  const agent = createDeepAgent({
+    model: scriptedModel([calls(["write_file", { file_path: "/a", content: "x" }])]),
+    permissions: [{ operations: ["write"], paths: ["/**"], mode: "ask" }],
+    checkpointer: new MemorySaver(),
+  });
+  await agent.invoke({ messages: "Go" }, thread());
+  expect((await forkRun(agent, await before(agent, "agent"))).changedFiles).toEqual([]);
 });

@@ -1,10 +1,19 @@
-import { createReactAgent, MemorySaver, RefusalError, StructuredOutputError, tool } from "glassgraph";
+import {
+  Command,
+  createDeepAgent,
+  createReactAgent,
+  forkRun,
+  MemorySaver,
+  RefusalError,
+  StructuredOutputError,
+  tool,
+} from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { z as z3 } from "zod3";
 import { PROTOCOLS, serve } from "./providers.js";
-import { calls, thread } from "./support.js";
+import { calls, collect, thread } from "./support.js";
 
 const City = z.object({ city: z.string(), people: z.number().int().default(0) });
 const answer = (args) => calls(["final_answer", args]);
@@ -97,4 +106,40 @@ test("a turn that fails does not keep the answer of the one before, and the thre
 test("includeRaw gives the reply too", async () => {
   const model = scriptedModel([calls(["city", LIMA])]).withStructuredOutput(City, { name: "city", includeRaw: true });
   expect(await model.invoke("Go")).toMatchObject({ parsed: LIMA, raw: { tool_calls: [{ name: "city" }] } });
+});
+
+describe("a run does not end without its answer", () => {
+  const GO = { messages: "Go" };
+  const agentWith = (script, options = {}) =>
+    createDeepAgent({
+      model: scriptedModel(script),
+      responseFormat: City,
+      checkpointer: new MemorySaver(),
+      ...options,
+    });
+
+  test("at a returnDirect tool", async () => {
+    const tools = [tool(() => "seen", { name: "look", returnDirect: true })];
+    const agent = agentWith([calls(["look"]), answer(LIMA)], { tools });
+    expect((await agent.invoke(GO, thread())).structuredResponse).toEqual(LIMA);
+  });
+
+  test("when a person responds in place of the answer tool", async () => {
+    const agent = agentWith([answer({ city: "Quito" }), answer(LIMA)], { interruptOn: { final_answer: true } });
+    const decide = (decision) => agent.invoke(new Command({ resume: { decisions: [decision] } }), thread());
+    await agent.invoke(GO, thread());
+    await decide({ type: "respond", message: "Try Peru." });
+    expect((await decide({ type: "approve" })).structuredResponse).toEqual(LIMA);
+  });
+
+  test("in a fork whose reply is plain JSON", async () => {
+    const agent = agentWith(['{"city":"Quito"}']);
+    await agent.invoke(GO, thread());
+    const asking = (await collect(agent.getStateHistory(thread()))).filter(({ next }) => /agent|tools/.test(next[0]));
+    expect(asking).toHaveLength(2);
+    for (const { config } of asking) {
+      const fork = await forkRun(agent, config, { reply: '{"city":"Lima"}' });
+      expect((await agent.invoke(null, fork.config)).structuredResponse).toEqual(LIMA);
+    }
+  });
 });

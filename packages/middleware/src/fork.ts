@@ -1,5 +1,7 @@
 import {
   type AgentState,
+  AIMessage,
+  asAnswer,
   type CallOutcome,
   type Content,
   lastTurn,
@@ -58,7 +60,7 @@ export async function forkRun(graph: Forkable, config: RunConfig, options: ForkR
   // By its id, since a fork inherits nothing of a step that stopped short.
   const snapshot = await graph.getState((await graph.getState(config)).config);
   const since = await toolCallsSince(graph, snapshot);
-  const change = changeOf(snapshot, options);
+  const change = changeOf(graph, snapshot, options);
   const edits = change && {
     values: {
       ...plain.values,
@@ -83,12 +85,17 @@ interface Change {
 }
 
 function changeOf(
-  { values, next }: StateSnapshot<unknown>,
+  { builder }: Forkable,
+  { values, next, config }: StateSnapshot<unknown>,
   { toolResults, reply }: ForkRunOptions,
 ): Change | undefined {
   const transcript: readonly Message[] = Object(values).messages ?? [];
   if (toolResults) return withResults(transcript, toolResults);
-  return reply === undefined ? undefined : withReply(transcript, reply, next);
+  if (reply === undefined) return undefined;
+  const written = new AIMessage(reply);
+  const fragments = config.configurable.checkpoint_ns === "" ? loopOf(builder)?.fragments : [];
+  const answerTool = fragments?.find((fragment) => fragment.answerTool)?.answerTool;
+  return withReply(transcript, answerTool ? asAnswer(written, answerTool) : written, next);
 }
 
 function withResults(transcript: readonly Message[], results: Readonly<Record<string, Content>>): Change {
@@ -124,8 +131,7 @@ function offloaded({ builder }: Forkable, { values }: StateSnapshot<unknown>, ch
   return { ...update, files: { ...Object(given.values?.files), ...update.files } };
 }
 
-function withReply(transcript: readonly Message[], reply: string | Reply, next: readonly string[]): Change {
-  const message = { ...(typeof reply === "string" ? { content: reply } : reply), role: "assistant" };
+function withReply(transcript: readonly Message[], message: AIMessage, next: readonly string[]): Change {
   const last = transcript.at(-1);
   if (last?.role === "assistant") return { messages: [{ ...message, id: last.id }] };
   if (next.length === 1 && openCalls(transcript).length === 0) return { messages: [message], asNode: next[0] };
@@ -138,9 +144,10 @@ async function toolCallsSince({ checkpointer }: Forkable, { config }: StateSnaps
   return effects.filter(({ entry }) => entry.kind === "tool" && entry.id > Number(checkpoint_id));
 }
 
-/** A call that was cut off counts, since it may have made its change. */
-function changesOutsideFile({ entry, result }: Effect): boolean {
+/** A call that was cut off counts, since it may have made its change. One that waits for approval does not. */
+function changesOutsideFile({ entry, status, result }: Effect): boolean {
   const outcome = result as CallOutcome | undefined;
-  const harmless = outcome?.message.status === "error" || outcome?.command?.update.files !== undefined;
+  const harmless =
+    status === "open" || outcome?.message.status === "error" || outcome?.command?.update.files !== undefined;
   return Object.entries(FILE_TOOLS).some(([name, { writes }]) => writes && name === entry.name) && !harmless;
 }

@@ -33,6 +33,7 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   const tools = [...(options.tools ?? []), ...fragments.flatMap((fragment) => fragment.tools ?? [])];
   const table: DispatchTable = Object.assign({}, ...fragments.map((fragment) => fragment.dispatch));
   const direct = [...toolsByName(tools).values()].filter((tool) => tool.returnDirect).map((tool) => tool.name);
+  const answerKey = fragments.some(({ state }) => state?.structuredResponse) ? "structuredResponse" : undefined;
   const hasTable = Object.keys(table).length > 0;
   const loop: Loop = {
     ...options,
@@ -57,7 +58,7 @@ export function buildLoop(options: LoopOptions): AgentBuilder {
   graph.addConditionalEdges("agent", afterAgent, ["dispatch", END]);
   graph.addConditionalEdges("dispatch", dispatchBy(table), nodesOf(table));
   for (const node of nodesOf(table)) graph.addEdge(node, "join");
-  if (direct.length > 0) graph.addConditionalEdges("join", afterResults(direct), ["agent", END]);
+  if (direct.length > 0) graph.addConditionalEdges("join", afterResults(direct, answerKey), ["agent", END]);
   else graph.addEdge("join", "agent");
 
   for (const fragment of fragments) fragment.wire?.(graph, loop);

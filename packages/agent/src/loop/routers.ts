@@ -22,12 +22,14 @@ export const dispatchBy = ejectable(function dispatchBy(table: DispatchTable): (
   };
 });
 
-/** At `join`: back to the model, unless one of the `direct` tools has given its result. */
+/** At `join`: back to the model, unless one of the `direct` tools has given its result and the state has what it `needs`. */
 export const afterResults = ejectable(function afterResults(
   direct: readonly string[],
+  needs?: string,
 ): (state: MessagesState) => "agent" | typeof END {
-  return ({ messages }) => {
-    const ends = lastTurn(messages)?.results.some(
+  return (state) => {
+    if (needs !== undefined && !Object.hasOwn(state, needs)) return "agent";
+    const ends = lastTurn(state.messages)?.results.some(
       ({ name = "", status }) => status === "success" && direct.includes(name),
     );
     return ends ? END : "agent";

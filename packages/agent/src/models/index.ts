@@ -24,4 +24,4 @@ export {
 } from "./model.js";
 export { ChatOpenAI, type ChatOpenAIOptions } from "./openai/model.js";
 export { type Connection, resolveModel } from "./resolve.js";
-export { ANSWER_TOOL } from "./structured.js";
+export { ANSWER_TOOL, asAnswer } from "./structured.js";
