@@ -167,6 +167,17 @@ describe("a change is located", () => {
       expect(await afterChange(build)).toMatchObject({ kind: "state" });
     }
   });
+
+  test("in a deadline one day later, and in an id that is words", async () => {
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.UTC(2027, 0, 4, 9, 1), shouldAdvanceTime: true });
+    for (const [before, after] of [
+      ["Due 2027-01-05", "Due 2027-01-06"],
+      [{ id: "read_only_plan" }, { id: "enterprise" }],
+    ]) {
+      const build = (changed) => chain({ a: () => sleep(30, { value: changed ? after : before }) });
+      expect(await afterChange(build)).toMatchObject({ kind: "state" });
+    }
+  });
 });
 
 describe("no false divergence comes of", () => {

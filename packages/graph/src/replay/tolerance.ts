@@ -3,6 +3,8 @@ import { isMessage } from "../values/message.js";
 import { type Dict, isRecord } from "../values/path.js";
 
 const DAY = 86_400_000;
+/** Time zones are whole quarters of an hour apart. */
+const ZONE_STEP = 900_000;
 const RANDOM_ID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?:msg|call|ask)_[0-9a-z]{11,}/;
 const TIME = /\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?|\b\d{13}\b/;
 const VOLATILE = new RegExp(`(${RANDOM_ID.source}|${TIME.source})`);
@@ -23,12 +25,14 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
     now - before >= replayed[0] - recorded[1] - slack &&
     now - before <= replayed[1] - recorded[0] + slack;
 
+  const midnightSomewhere = Math.floor(replayed[1] / ZONE_STEP) > Math.floor(recorded[0] / ZONE_STEP);
+
   const sameToken = (a: string, b: string) => {
     if (a === b || (RANDOM_ID.test(a) && RANDOM_ID.test(b))) return true;
     if (/^\d+$/.test(a)) return movedWithClock(Number(a), Number(b), 0);
     // A date or a minute is cut short, so it may move by up to one unit more. It never moves back.
     const unit = a.length === 10 ? DAY : a.length < 19 ? 60_000 : 1000;
-    const today = a.length > 10 || Math.abs(Date.parse(b) - replayed[0]) <= 2 * DAY;
+    const today = a.length > 10 || (midnightSomewhere && Math.abs(Date.parse(b) - replayed[0]) <= 2 * DAY);
     return today && b > a && movedWithClock(Date.parse(a), Date.parse(b), unit - 1);
   };
 
@@ -42,7 +46,7 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
 
   const tolerate: Tolerance = (a, b, key, owner) => {
     if (typeof a === "string" && typeof b === "string") {
-      return (key === "id" && (isMessage(owner) || [a, b].every(looksRandom))) || sameText(a, b);
+      return (key === "id" && (isMessage(owner) || areRandom(a, b))) || sameText(a, b);
     }
     if (typeof a === "number" && typeof b === "number") {
       return movedWithClock(a, b, 0) || movedWithClock(a * 1000, b * 1000, 999);
@@ -63,4 +67,8 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
   return tolerate;
 }
 
-const looksRandom = (id: string) => /^[\w-]{10,}$/.test(id) && !/^[a-z]+(?:[-_][a-z]+)*[-_]\d+$/i.test(id);
+const mayBeRandom = (id: string) => /^[\w-]{10,}$/.test(id) && !/^[a-z]+(?:[-_][a-z]+)*[-_]\d+$/i.test(id);
+const readsAsWords = (id: string) => /^([A-Z]?[a-z_-]+|[A-Z_-]+)$/.test(id) && !/[^aeiouy_-]{5}/i.test(id);
+
+/** One random id in some hundreds reads as words by chance, so it takes two to be sure. */
+const areRandom = (a: string, b: string) => mayBeRandom(a) && mayBeRandom(b) && !(readsAsWords(a) && readsAsWords(b));
