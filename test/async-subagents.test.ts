@@ -94,7 +94,29 @@ test("an update reaches a finished child, and a cancel stops it", async () => {
   await call("update_async_task", { task_id, message: "hang" });
   await call("cancel_async_task", { task_id });
   await notices(3);
-  expect((await call("check_async_task", { task_id })).said).toBe(`${task_id} was cancelled.`);
+  expect((await call("check_async_task", { task_id })).said).toContain(`${task_id} was cancelled`);
+});
+
+test("a check takes the tokens of every run of a task, and what a cancelled one had written", async () => {
+  const usage = { input_tokens: 100, output_tokens: 10 };
+  const hanging = gate();
+  const child = ({ messages }) => {
+    const { role, content } = messages.at(-1);
+    if (role === "user") return { ...calls(["write_file", { file_path: `/${content}`, content }]), usage };
+    return content.includes("last") ? hanging.pass() : { content: "ok", usage };
+  };
+  const { call, start, notices } = parentOf(child);
+  const task_id = await start();
+  await notices(1);
+  await call("update_async_task", { task_id, message: "more" });
+  await notices(2);
+  await call("update_async_task", { task_id, message: "last" });
+  await hanging.reached;
+  await call("cancel_async_task", { task_id });
+  await notices(3);
+  const checked = await call("check_async_task", { task_id });
+  expect([Object.keys(checked.files), checked.usage.input_tokens]).toEqual([["/dig", "/more", "/last"], 500]);
+  expect((await call("check_async_task", { task_id })).usage.input_tokens).toBe(0);
 });
 
 test("a child's failure is an error result, and another thread cannot reach the task", async () => {

@@ -1,8 +1,10 @@
-import { resultOf, type ToolRuntime } from "glassgraph/agent";
+import { resultOf, type ToolRuntime, type Usage } from "glassgraph/agent";
 import { type BackgroundGraph, ChildRuns, type RunInfo } from "glassgraph/backends";
 import { Annotation, Command, type CompiledStateGraph, mergeEntries, messageOf, suggest, task } from "glassgraph/graph";
 import { handBack } from "../subagents/delegate.js";
+import { withPendingFiles } from "../subagents/salvage.js";
 import { type Sharing, sharedWith } from "../subagents/sharing.js";
+import { spentIn, usageSince } from "./spending.js";
 
 /** A task that the agent has started. `id` names its background run, and that run's thread. */
 export interface AsyncTask {
@@ -20,7 +22,8 @@ export interface AsyncChild extends BackgroundGraph {
 /** What a task's changes are measured against: what it was given, or had made when they were last taken. */
 export interface AsyncBase {
   shared: Record<string, unknown>;
-  lastMessage?: string;
+  /** The tokens that the parent has counted. */
+  counted?: Usage;
 }
 
 export const asyncTasksField = Annotation<Record<string, AsyncTask>>({ reducer: mergeEntries, default: () => ({}) });
@@ -53,16 +56,15 @@ export class AsyncTasks {
   async check(id: string, runtime: TaskRuntime): Promise<Command | string> {
     const { child, runs } = this.find(id, runtime);
     const { values, ...run } = await runs.look(id);
-    if (run.status !== "success" && run.status !== "error") return `${id} ${progressOf(run)}.`;
+    if (!ENDED.includes(run.status)) return `${id} ${progressOf(run)}.`;
     const base = runtime.state.asyncBases?.[id] ?? { shared: {} };
-    const lastMessage = Object(values?.messages).at?.(-1)?.id;
-    // Its tokens count once, however often it is checked.
-    const spent = lastMessage === base.lastMessage && { usage: { input_tokens: 0, output_tokens: 0 } };
-    const left = lastMessage === undefined ? {} : { ...values, ...spent };
-    const failure = run.error && `${id} failed, and may have done part of its work: ${run.error.message}`;
-    const { update } = handBack(child.graph, base.shared, { left, failure }, runtime, child.sharing);
+    // One that had not taken in its input has no files yet, which is not a deletion.
+    const left = Object(values?.messages).length > 0 ? await withPendingFiles(child.graph, values ?? {}) : {};
+    const counted = await spentIn(id, child.graph);
+    const outcome = { left, failure: failureOf(run), usage: usageSince(base.counted, counted) };
+    const { update } = handBack(child.graph, base.shared, outcome, runtime, child.sharing);
     const shared = { ...base.shared, ...sharedWith(child.graph, left, child.sharing) };
-    return new Command({ update: { ...Object(update), asyncBases: { [id]: { shared, lastMessage } } } });
+    return new Command({ update: { ...Object(update), asyncBases: { [id]: { shared, counted } } } });
   }
 
   async update(id: string, message: string, runtime: TaskRuntime): Promise<string> {
@@ -95,6 +97,13 @@ export class AsyncTasks {
     if (child) return { child, runs: new ChildRuns(name, child) };
     throw new Error(`There is no background subagent "${name}". ${suggest(name, this.children.keys())}`);
   }
+}
+
+const ENDED: readonly RunInfo["status"][] = ["success", "error", "cancelled"];
+
+function failureOf({ id, status, error }: RunInfo): string | undefined {
+  if (status === "cancelled") return `${id} was cancelled, and may have done part of its work.`;
+  return error && `${id} failed, and may have done part of its work: ${error.message}`;
 }
 
 /** It arrives as a user's message, so it holds none of the child's words. */

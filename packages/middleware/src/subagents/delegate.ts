@@ -33,6 +33,8 @@ export async function delegate(
 interface Outcome {
   left: State;
   failure?: string;
+  /** Default: what `left` says. */
+  usage?: Usage;
   /** The task, which tells its messages from those of a member's earlier tasks. */
   description?: string;
 }
@@ -41,11 +43,10 @@ interface Outcome {
 export function handBack(
   child: CompiledStateGraph,
   given: State,
-  { left, failure = refusalIn(left), description }: Outcome,
+  { left, failure = refusalIn(left), description, usage = usageOf(child, left, description) }: Outcome,
   { state, toolCallId: id }: ToolRuntime,
   sharing: Sharing,
 ): Command {
-  const usage = usageOf(child, left, description);
   const { handover, refused } = handoverOf(child, given, left, sharing);
   const notes = refused.map((path) => `The subagent's change to ${path} was not applied: permission denied.`);
   const content = [failure ? `Error: ${failure}` : answerOf(left), ...notes].join("\n\n");
@@ -96,7 +97,11 @@ function answerOf({ messages = [], structuredResponse }: State): string {
   return said ? textOf(said.content) + cut : "The subagent finished without an answer.";
 }
 
-function usageOf({ topology }: CompiledStateGraph, { usage, messages = [] }: State, description?: string): Usage {
+export function usageOf(
+  { topology }: CompiledStateGraph,
+  { usage, messages = [] }: State,
+  description?: string,
+): Usage {
   const none = { input_tokens: 0, output_tokens: 0 };
   if (usage && topology.fields.get("usage") === usageField) return usage;
   const own = messages.slice(

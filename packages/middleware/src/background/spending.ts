@@ -1,0 +1,23 @@
+import { addUsage, type Usage, usageField } from "glassgraph/agent";
+import { ancestry, type CompiledStateGraph, currentTask } from "glassgraph/graph";
+import { usageOf } from "../subagents/delegate.js";
+
+/** All the tokens of a task's thread. Each message to it starts a run, and `usage` starts anew with each. */
+export async function spentIn(threadId: string, graph: CompiledStateGraph): Promise<Usage> {
+  const head = (await currentTask()?.saver?.read(threadId))?.head;
+  const counts = head && graph.topology.fields.get("usage") === usageField;
+  const earlier = counts
+    ? ancestry(head).flatMap(({ entry, parent }) => (entry.source === "input" && parent) || [])
+    : [];
+  return earlier
+    .map(({ state }) => usageOf(graph, state.value))
+    .reduce(addUsage, usageOf(graph, head?.state.value ?? {}));
+}
+
+/** What was spent between two totals. A thread that was pruned meanwhile gives nothing back. */
+export function usageSince(before: Usage | undefined, now: Usage): Usage {
+  const since = { ...now };
+  for (const key of Object.keys(now) as (keyof Usage)[])
+    since[key] = Math.max(0, (now[key] ?? 0) - (before?.[key] ?? 0));
+  return since;
+}
