@@ -132,3 +132,22 @@ test("the command outlasts the async subagents that it started", async () => {
   const { json } = await glassgraph(["threads", "runs.db", "--json"], { cwd });
   expect([code, err, json.map(({ status }) => status)]).toEqual([0, "", ["done", "done"]]);
 });
+
+test.each([
+  [["--approve"], ["--answer", '"blue"']],
+  [["--answer", '"blue"'], ["--approve"]],
+])("an approval and a question that wait together are answered as advised: %s, then %s", async (first, second) => {
+  const cwd = project({
+    "both.mjs": `import { askApproval, interrupt, MessagesAnnotation, START, StateGraph } from "glassgraph";
+      const proposal = { call: { id: "1", name: "pay", args: {} }, allowedDecisions: ["approve"] };
+      export default new StateGraph(MessagesAnnotation)
+        .addNode("ask", () => ({ messages: interrupt("Colour?") }))
+        .addNode("pay", async () => ({ messages: (await askApproval([proposal]))[0].type }))
+        .addEdge(START, "ask").addEdge(START, "pay");`,
+  });
+  const cli = (...args) => glassgraph([...args, "--graph", "both.mjs"], { cwd });
+  expect((await cli("run", "Go", "--db", "runs.db", "-t", "t")).out).toMatch(/--answer <json>[\s\S]*--approve/);
+  expect((await cli("resume", "runs.db", "t", ...first)).code).toBe(3);
+  const { json } = await cli("resume", "runs.db", "t", ...second, "--json");
+  expect(json.values.messages.map(({ content }) => content)).toEqual(["Go", "blue", "approve"]);
+});

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { InvalidResumeError, Command as Resume } from "glassgraph/graph";
+import { InvalidResumeError, matchAnswers, Command as Resume } from "glassgraph/graph";
 import { threadCommand } from "../command.js";
 import { readThread, withSaver } from "../database.js";
-import { answerFrom } from "../run/approvals.js";
+import { answerFrom, requestsOf } from "../run/approvals.js";
 import { drive, pausesOf } from "../run/drive.js";
 import { type AgentFlags, type AnswerFlags, answers, withAgentFlags, withAnswerFlags } from "../run/flags.js";
 import { type Live, withLiveGraph } from "../run/live.js";
@@ -34,10 +34,14 @@ async function inputFor(live: Live, flags: AnswerFlags): Promise<Resume | null> 
   if (!answers(flags)) return null;
   const pauses = await pausesOf(live);
   if (pauses.length === 0) throw new InvalidResumeError("Nothing waits for an answer. Resume without one.");
-  const given = pauses.map((pause) => ({ pause, answer: answerFrom(flags, pause) }));
+  // Where both kinds wait, --answer is for the questions and the other two for the approvals.
+  const meant = pauses.filter((pause) => requestsOf(pause).length > 0 === (flags.answer === undefined));
+  const given = (meant.length > 0 ? meant : pauses).map((pause) => ({ pause, answer: answerFrom(flags, pause) }));
   const byId = Object.fromEntries(given.map(({ pause, answer }) => [pause.id, answer]));
   // --answer goes as it is: for one pause, or keyed by id for several.
-  const resume = flags.answer === undefined ? byId : given[0]?.answer;
-  for (const pause of pauses) live.consent.note(pause, Object(resume)[pause.id] ?? resume);
-  return new Resume({ resume });
+  const answer = flags.answer === undefined ? byId : given[0]?.answer;
+  const isById = pauses.some(({ id }) => Object.hasOwn(Object(answer), id));
+  const resume = matchAnswers(answer, isById ? pauses : given.map(({ pause }) => pause));
+  for (const pause of pauses) live.consent.note(pause, resume.get(pause.id));
+  return new Resume({ resume: Object.fromEntries(resume) });
 }

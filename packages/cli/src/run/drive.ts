@@ -103,8 +103,10 @@ async function reportPause(live: Live): Promise<void> {
   for (const { id, value } of questions) print(`\nQuestion ${id}: ${toJson(value)}`, "yellow");
   const line = resumeLine(live);
   if (pauses.length === 0) print(`\nPaused at a breakpoint. To go on:\n  ${line}`);
-  else if (questions.length > 0) print(`\nPaused. To answer:\n  ${line} --answer <json>`);
-  else print(`\nPaused for approval. To go on, one of:\n  ${line} --approve\n  ${line} --reject "a reason"`);
+  if (questions.length > 0)
+    print(`\nPaused. To answer:\n  ${line} --answer <json${questions.length > 1 ? ", keyed by id" : ""}>`);
+  if (pauses.length > questions.length)
+    print(`\nPaused for approval. To go on, one of:\n  ${line} --approve\n  ${line} --reject "a reason"`);
 }
 
 async function reportJson(live: Live, status: Status, more: object): Promise<void> {
