@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -15,13 +16,14 @@ import {
   SqliteSaver,
   START,
   StateGraph,
+  tool,
 } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { hasPostgres, postgresUrl } from "./postgres.js";
 import { runProgram } from "./program.js";
-import { collect, gate, tempDir, thread } from "./support.js";
+import { calls, collect, gate, tempDir, thread } from "./support.js";
 
 const State = Annotation.Root({
   log: Annotation({ reducer: (log, more) => [...log, ...more], default: () => [] }),
@@ -339,4 +341,78 @@ test("what cannot work is refused at once", async () => {
   await runs.cancel(id);
   await runs.close();
   await expect(runs.submit({})).rejects.toThrow(/closed/);
+});
+
+function runsOf(graph, options = {}) {
+  const runs = new BackgroundRuns(graph, options);
+  onTestFinished(() => runs.close());
+  return runs;
+}
+
+test("a run that was handed over does not take its input again after its thread is pruned", async () => {
+  const [checkpointer, inA] = [new MemorySaver(), gate()];
+  const graph = pair(checkpointer, { a: inA.pass });
+  const first = runsOf(graph);
+  const { id } = await first.submit({ log: ["input"] }, thread());
+  await inA.reached;
+  const closing = first.close();
+  inA.open();
+  await closing;
+  expect(await checkpointer.pruneThread("t", { keepLast: 1 })).toBe(2);
+  expect((await runsOf(graph).wait(id)).values.log).toEqual(["input", "a", "b"]);
+});
+
+test("a handover lets a tool finish that runs beside a subagent", async () => {
+  const [paying, thinking] = [gate(), gate()];
+  const pay = tool((_, { signal }) => paying.pass().then(() => (signal.aborted ? "aborted" : "paid")), { name: "pay" });
+  const model = scriptedModel(async ({ messages }) => {
+    if (messages.length > 1) return "Done";
+    if (messages[0].content === "child") return thinking.pass().then(() => calls(["ls"]));
+    return calls(["pay"], ["task", { description: "child", subagent_type: "general-purpose" }]);
+  });
+  const agent = createDeepAgent({ model, tools: [pay], checkpointer: new MemorySaver() });
+  const first = runsOf(agent);
+  const { id } = await first.submit({ messages: "Go" });
+  await Promise.all([paying.reached, thinking.reached]);
+  const closing = first.close();
+  thinking.open();
+  setTimeout(paying.open, 50);
+  await closing;
+  const { values } = await runsOf(agent).wait(id);
+  expect(values.messages.slice(2).map(({ content }) => content)).toEqual(["paid", "Done", "Done"]);
+});
+
+test("a run sees no request's AsyncLocalStorage", async () => {
+  const request = new AsyncLocalStorage();
+  const runs = runsOf(pair(new MemorySaver(), { a: () => request.getStore() }), { concurrency: 1 });
+  const submitted = await Promise.all(["one", "two"].map((name) => request.run(name, () => runs.submit({}))));
+  for (const { id } of submitted) expect((await runs.wait(id)).values.log).toEqual(["a", "b"]);
+});
+
+test("a cancel is heard after the database was out of reach", async () => {
+  const [checkpointer, inA] = [sqlite(), gate()];
+  const runs = runsOf(pair(checkpointer, { a: inA.pass }));
+  const { id } = await runs.submit({});
+  await inA.reached;
+  const file = new Database(checkpointer.path);
+  file.exec("ALTER TABLE runs RENAME TO away");
+  await new Promise((resolve) => setTimeout(resolve, 600));
+  file.exec("ALTER TABLE away RENAME TO runs").close();
+  await runs.cancel(id);
+  expect((await runs.wait(id)).status).toBe("cancelled");
+});
+
+test("a fork of a paused run's thread does not pass for its success", async () => {
+  const graph = pair(new MemorySaver(), { a: ({ log }) => (log.length > 0 ? "what if" : interrupt("Sure?")) });
+  const runs = runsOf(graph);
+  const { id } = await runs.submit({}, thread());
+  await runs.wait(id);
+  await graph.invoke(null, await graph.fork(thread(), { values: { log: ["changed"] } }));
+  expect(await runs.wait(id)).toMatchObject({ status: "cancelled", values: { log: [] } });
+});
+
+test("the option context adds to the submitter's userId", async () => {
+  const runs = runsOf(pair(new MemorySaver(), { a: (_, { context }) => context }), { context: () => ({ key: "k" }) });
+  const { id } = await runs.submit({}, { context: { userId: "u1" } });
+  expect((await runs.wait(id)).values.log[0]).toEqual({ userId: "u1", key: "k" });
 });

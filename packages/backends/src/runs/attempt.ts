@@ -60,12 +60,15 @@ function inputFor(run: RunRecord, journal: Journal): unknown {
   return answers.length > 0 ? new Command({ resume: Object.fromEntries(answers) }) : null;
 }
 
-export function hasTaken(run: RunRecord, journal: Journal): boolean {
-  return inputsSince(journal, run.from).some(({ entry }) => entry.metadata?.run_id === run.id);
+/** It looks at every checkpoint, since pruning moves the input's metadata to the oldest one that is left. */
+export function hasTaken(run: RunRecord, { head }: Journal): boolean {
+  return checkpointsSince(head, run.from ?? Infinity).some(({ entry }) => entry.metadata?.run_id === run.id);
 }
 
-/** Where an interrupted run stands, if the thread has moved since. Other input ends it. Nothing is run for it unasked. */
+/** Where an interrupted run stands, if the thread has moved since. Other input or a fork ends it. Nothing is run for it unasked. */
 export function stopSince(run: RunRecord, journal: Journal): Stop | undefined {
+  const [first] = checkpointsSince(journal.head, run.to ?? Infinity);
+  if (first?.parent && (first.entry.source === "fork" || first.parent.id !== run.to)) return { status: "cancelled" };
   const [other] = inputsSince(journal, run.to);
   const end = other ? other.parent : journal.head;
   const to = end?.id ?? run.to;

@@ -1,4 +1,4 @@
-import { detached } from "glassgraph/graph";
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Runner } from "./runner.js";
 
 /** Where runs are done. */
@@ -18,6 +18,9 @@ export interface HomeOptions {
 
 export const SWEEP_MS = 2000;
 const BUSY_RETRY_MS = 500;
+
+/** Whoever frees a place starts the next run, which must not see that one's `AsyncLocalStorage` values or trace. */
+const outsideAnyRequest = AsyncLocalStorage.snapshot();
 
 /** Does `sweep` now and every `SWEEP_MS`, reporting only the first of a series of failures. Gives the way to stop. */
 export function keepSweeping(sweep: () => Promise<unknown>, onError: HomeOptions["onError"]): () => Promise<void> {
@@ -83,7 +86,7 @@ export class ProcessHome implements Home {
       if (this.serving.has(threadId)) continue;
       this.waiting.delete(threadId);
       const { underWay } = this.runner.table;
-      const work: Promise<void> = detached(() => this.serve(threadId)).finally(() => underWay.delete(work));
+      const work: Promise<void> = outsideAnyRequest(() => this.serve(threadId)).finally(() => underWay.delete(work));
       underWay.add(work);
       this.serving.set(threadId, work);
     }

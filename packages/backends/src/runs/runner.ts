@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import {
   detached,
   InvalidOptionError,
+  isRecord,
   type JournalWriter,
   type RunConfig,
   type Saver,
@@ -153,9 +154,10 @@ export class Runner {
       );
     }
     const own = run.userId == null ? undefined : { userId: run.userId };
+    const context = given?.context ?? (await this.contextFor?.({ ...infoOf(run), user: run.user }));
     return {
       ...run.config,
-      context: given?.context ?? (await this.contextFor?.({ ...infoOf(run), user: run.user })) ?? own,
+      context: isRecord(context) ? { ...own, ...context } : (context ?? own),
       configurable: { ...given?.configurable, thread_id: run.threadId, ...(run.user && { user_id: run.user }) },
       metadata: { ...run.config.metadata, run_id: run.id },
       drain: this.drain.signal,
@@ -170,8 +172,10 @@ export class Runner {
       for await (const run of this.table.watch(id, CANCEL_POLL_MS, ended))
         if (run.cancelling) return cancelled.abort(new Error("The run was cancelled."));
     };
-    // The run has ended, or its database is out of reach, which stops it too.
-    watch().catch(() => {});
+    // A long tool may outlast an outage of the database.
+    const keepWatching = (): Promise<unknown> =>
+      watch().catch(() => sleep(CANCEL_POLL_MS, undefined, { signal: ended }).then(keepWatching));
+    keepWatching().catch(() => {});
     return cancelled.signal;
   }
 

@@ -2,7 +2,7 @@ import { GraphRecursionError, RunDrainedError } from "../errors.js";
 import type { Pause, Task } from "../journal/entries.js";
 import { announcePause, announceStep } from "../streams/announce.js";
 import { holdsAt } from "../threads/breakpoints.js";
-import { valuesSoFar } from "../threads/stopped-step.js";
+import { valuesSoFar, valuesWith } from "../threads/stopped-step.js";
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
 import { START } from "./control.js";
@@ -41,7 +41,7 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
 
     let settled = await runTasks(run, at);
     while (onlyWaitsForTurn(run, settled)) settled = await runTasks(run, at);
-    if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, settled));
+    if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, at, settled));
 
     const mail = run.watchesMail && (await run.session.hasMail());
     const next = commit(run, at, settled, mail);
@@ -126,12 +126,14 @@ function onlyWaitsForTurn(run: Run, settled: readonly Settled[]): boolean {
 }
 
 /** Ends a step that cannot commit. What its tasks did is stored; then it throws, or gives its questions. */
-async function stopStep(run: Run, settled: readonly Settled[]): Promise<Pause[]> {
+async function stopStep(run: Run, at: Position, settled: readonly Settled[]): Promise<Pause[]> {
   const { refusal, answers } = run.session;
   // A refused answer or input leaves the thread as it was.
   const refused = (refusal && answers) || settled.some((task) => task.status === "failed" && task.node === START);
   if (!refused) await run.session.writer?.flush();
+  if (run.caller && run.stopped) run.values = valuesWith(run, at, settled.filter(isFinished));
   run.throwIfStopped();
+  for (const task of settled) if (task.status === "failed") throw task.error;
   if (refusal && !run.caller) throw refusal;
   return settled.flatMap((task) => (task.status === "paused" ? task.pauses : []));
 }

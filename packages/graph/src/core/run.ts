@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { InvalidOptionError } from "../errors.js";
+import { InvalidOptionError, RunDrainedError } from "../errors.js";
 import type { Effect, Journal } from "../journal/journal.js";
 import { validate } from "../schema.js";
 import type { ChunkQueue, StreamMode } from "../streams/queue.js";
@@ -43,7 +43,7 @@ export class Run implements StateRules {
   readonly watchesMail: boolean;
   /** The latest recorded effect of each name, which the next one's input is stored as a change to. */
   readonly latestEffects = new Map<string, Effect>();
-  /** The state that the step under way started from. */
+  /** The state that the step under way started from. Once that has failed, with what its finished tasks wrote. */
   values?: Values;
   /** Set by the step under way, to hear of an abort. */
   onAbort?: () => void;
@@ -90,8 +90,9 @@ export class Run implements StateRules {
     return around.stopped ? around.calledOff : Boolean(this.given.signal?.aborted);
   }
 
-  /** A task threw, so its siblings stop. In a replay they go on, since each has a recording to be held to. */
+  /** A task threw, so its siblings stop. They go on if it was only drained, and in a replay, where each has a recording. */
   fail(error: unknown): void {
+    if (error instanceof RunDrainedError) return;
     if (!this.session.replayer || !this.journal) this.stopper.abort(error);
   }
 

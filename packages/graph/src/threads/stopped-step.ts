@@ -9,8 +9,12 @@ import type { Journal } from "../journal/journal.js";
 
 /** The state as a caller is shown it: with what those tasks wrote. */
 export function valuesSoFar(rules: StateRules, journal: Journal | undefined, at: Position): Values {
+  return valuesWith(rules, at, finishedIn(journal, at));
+}
+
+export function valuesWith(rules: StateRules, at: Position, finished: readonly Result[]): Values {
   try {
-    return applyWrites(rules, at.values, finishedIn(journal, at));
+    return applyWrites(rules, at.values, finished);
   } catch {
     // Writes that do not fit together fail the step. The thread must stay readable all the same.
     return at.values;
