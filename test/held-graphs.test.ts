@@ -71,14 +71,14 @@ test.each([
 
 test("a child that has its parent's store at another path is denied the same files", async () => {
   const model = cast({ Go: [[task("try", "child")]], try: [[write("/secrets/key", "x"), write("/notes", "x")]] });
+  const store = new InMemoryStore();
+  const backend = new StoreBackend({ store, namespace: () => ["filesystem"] });
   const agent = createDeepAgent({
     model,
-    store: new InMemoryStore(),
+    store,
     backend: new CompositeBackend(new StateBackend(), { "/app/": new StoreBackend() }),
     permissions,
-    subagents: [
-      { name: "child", description: "Tries", runnable: createDeepAgent({ model, backend: new StoreBackend() }) },
-    ],
+    subagents: [{ name: "child", description: "Tries", runnable: createDeepAgent({ model, backend }) }],
   });
   expect(texts(await agent.invoke(GO))).toEqual([expect.stringMatching(/Permission denied.*\nWrote \/notes/)]);
 });

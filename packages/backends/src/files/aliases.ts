@@ -1,5 +1,5 @@
 import { relative, sep } from "node:path";
-import type { Backend } from "./backend.js";
+import type { Backend, BackendScope } from "./backend.js";
 import { CompositeBackend } from "./composite.js";
 import { FilesystemBackend } from "./disk.js";
 import { folderHolds, follow } from "./host-paths.js";
@@ -13,10 +13,10 @@ export interface Alias {
 }
 
 /** The folders that two backends both reach, on one disk or in one store, under different paths. */
-export function aliasesOf(backend: Backend, other: Backend): Alias[] {
+export function aliasesOf(backend: Backend, other: Backend, scope: BackendScope): Alias[] {
   const aliases = mountsOf(backend).flatMap((here) =>
     mountsOf(other).flatMap((there) => {
-      const shared = overlapOf(here.backend, there.backend);
+      const shared = overlapOf(here.backend, there.backend, scope);
       return shared
         ? { here: rebase(shared.here, "/", here.folder), there: rebase(shared.there, "/", there.folder) }
         : [];
@@ -31,8 +31,8 @@ function mountsOf(backend: Backend, folder = "/"): { folder: string; backend: Ba
   return [...routed, ...mountsOf(backend.fallback, folder)];
 }
 
-function overlapOf(a: Backend, b: Backend): Alias | undefined {
-  if (a instanceof StoreBackend && b instanceof StoreBackend && a.sharesWith(b)) return { here: "/", there: "/" };
+function overlapOf(a: Backend, b: Backend, scope: BackendScope): Alias | undefined {
+  if (a instanceof StoreBackend && b instanceof StoreBackend && a.sharesIn(scope, b)) return { here: "/", there: "/" };
   if (!(a instanceof FilesystemBackend && b instanceof FilesystemBackend)) return undefined;
   const [own, other] = [follow(a.rootDir), follow(b.rootDir)];
   if (folderHolds(own, other)) return { here: pathIn(own, other), there: "/" };

@@ -1,6 +1,6 @@
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import { type Alias, aliasesOf } from "./aliases.js";
-import type { Backend } from "./backend.js";
+import type { Backend, BackendScope } from "./backend.js";
 import { CompositeBackend } from "./composite.js";
 import { globBase, globMatcher } from "./glob.js";
 import { isWithin, nameOf, rebase } from "./paths.js";
@@ -45,9 +45,11 @@ export class FilePolicy {
   }
 
   /** These rules, written for `source`, as they hold in `backend`: by name, and for the same files under other paths. */
-  carriedOver(source: Backend, backend: Backend): FilePolicy {
+  carriedOver(source: Backend, backend: Backend, scope: BackendScope): FilePolicy {
     const carried = new FilePolicy();
-    const moved = aliasesOf(backend, source).flatMap((alias) => this.lists.map((rules) => movedTo(alias, rules)));
+    const moved = aliasesOf(backend, source, scope).flatMap((alias) =>
+      this.lists.map((rules) => movedTo(alias, rules)),
+    );
     carried.lists = [...this.lists, ...moved];
     return carried;
   }

@@ -1,4 +1,4 @@
-import { type BaseStore, checkOptions, InvalidOptionError } from "glassgraph/graph";
+import { type BaseStore, checkOptions, equal, InvalidOptionError } from "glassgraph/graph";
 import type { Backend, BackendScope, FileContent, FileStat } from "./backend.js";
 import { entriesOf, prefixOf } from "./paths.js";
 import { type FileData, toFileData, writtenNow } from "./state.js";
@@ -61,6 +61,12 @@ export class StoreBackend implements Backend {
     const [own, other] = [this.options.namespace, options.namespace];
     const alike = Array.isArray(own) ? JSON.stringify(own) === JSON.stringify(other) : own === other;
     return alike && this.options.store === options.store;
+  }
+
+  /** Whether they do in this run. */
+  sharesIn(scope: BackendScope, other: StoreBackend): boolean {
+    const [own, theirs] = [this.place(scope), other.place(scope)];
+    return own.store === theirs.store && equal(own.namespace, theirs.namespace);
   }
 
   private place(scope: BackendScope): { store: BaseStore; namespace: readonly string[] } {

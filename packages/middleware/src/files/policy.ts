@@ -39,7 +39,9 @@ export const RULES_ABOVE = Symbol("the denials of the agents above this graph");
 export function policyFor({ backend, policy }: Setting, runtime: ToolRuntime): FilePolicy | undefined {
   const above: readonly FileRules[] | undefined = Reflect.get(runtime.configurable, RULES_ABOVE);
   if (!above?.length) return policy;
-  const open = (source?: BackendSource) => openFiles(source, runtime).backend;
-  const carried = above.flatMap((rules) => policyOf(rules)?.carriedOver(open(rules.backend), open(backend)) ?? []);
+  const own = openFiles(backend, runtime);
+  const carried = above.flatMap(
+    (rules) => policyOf(rules)?.carriedOver(openFiles(rules.backend, runtime).backend, own.backend, own.scope) ?? [],
+  );
   return carried.length > 0 ? new FilePolicy(...carried, policy ?? []) : policy;
 }
