@@ -89,7 +89,8 @@ function whyUnfinished([first]: StepSummary["interrupts"], abandoned: boolean, e
 
 function describeStep(journal: Journal, step: Step, changed: readonly string[]): string {
   const { branch } = step.after.entry;
-  if (step.kind === "fork") return `forked from step ${step.before?.entry.step}${branch ? ` as ${branch}` : ""}`;
+  const origin = step.before ? `step ${step.before.entry.step}` : "a pruned step";
+  if (step.kind === "fork") return `forked from ${origin}${branch ? ` as ${branch}` : ""}`;
   if (step.kind === "input") return "";
   const parts = [
     ...answersOf(journal, step).map(describeAnswer),
