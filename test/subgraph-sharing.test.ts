@@ -117,3 +117,11 @@ test("a call that comes late to a paused node does not run unrecorded, nor end w
     ["a", "b"],
   ]);
 });
+
+test("a node that keeps its state sees each item of a shared list once", async () => {
+  const seen = [];
+  const child = chain({ c: ({ log }) => seen.push(log.join("")) && { log: ["c"] } }).compile({ checkpointer: true });
+  const graph = saved(chain({ child }));
+  for (const item of "123") await graph.invoke({ log: [item] }, thread());
+  expect(seen).toEqual(["1", "1c2", "1c2c3"]);
+});

@@ -59,14 +59,17 @@ export function takeInput(run: Run, from: Checkpoint | undefined, input: unknown
 
 /** The input as writes. */
 export function checkInput(run: Run, input: unknown): Write[] {
-  const { inputKeys, inputSchema } = run.graph.topology;
+  const { inputKeys, inputSchema, outputKeys } = run.graph.topology;
   if (!isRecord(input))
     throw new InvalidUpdateError(`The input is ${describeType(input)}. Give an object of state keys.`);
   const checked = inputSchema && validate(inputSchema, input);
   if (checked?.problem !== undefined)
     throw new InvalidUpdateError(`The input does not fit its schema: ${checked.problem}.`);
   const heldIn = run.asNode && !run.caller?.task.send ? run.caller?.run.fields : undefined;
-  return toWrites(run, inputKeys ? pick(input, inputKeys) : input, "The input", heldIn);
+  const writes = toWrites(run, inputKeys ? pick(input, inputKeys) : input, "The input", heldIn);
+  if (!heldIn || run.graph.checkpointer !== true) return writes;
+  // A node that keeps its state has handed its writes up, so what its parent now has holds them already.
+  return writes.map((write) => ((outputKeys?.includes(write.key) ?? true) ? { ...write, overwrite: true } : write));
 }
 
 /** A stored position, ready to run on today's graph. */
