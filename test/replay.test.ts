@@ -168,11 +168,13 @@ describe("a change is located", () => {
     }
   });
 
-  test("in a deadline one day later, and in an id that is words", async () => {
+  test("in a deadline one day later, and in an id that is words or counted", async () => {
     vi.useFakeTimers({ toFake: ["Date"], now: Date.UTC(2027, 0, 4, 9, 1), shouldAdvanceTime: true });
     for (const [before, after] of [
       ["Due 2027-01-05", "Due 2027-01-06"],
       [{ id: "read_only_plan" }, { id: "enterprise" }],
+      [{ id: "INV-2027-0001" }, { id: "INV-2027-0002" }],
+      [{ id: "premiumMonthly" }, { id: "premiumYearly" }],
     ]) {
       const build = (changed) => chain({ a: () => sleep(30, { value: changed ? after : before }) });
       expect(await afterChange(build)).toMatchObject({ kind: "state" });

@@ -70,5 +70,9 @@ export function ignoringIdsAndTimes({ recorded, replayed }: Clocks): Tolerance {
 const mayBeRandom = (id: string) => /^[\w-]{10,}$/.test(id) && !/^[a-z]+(?:[-_][a-z]+)*[-_]\d+$/i.test(id);
 const readsAsWords = (id: string) => /^([A-Z]?[a-z_-]+|[A-Z_-]+)$/.test(id) && !/[^aeiouy_-]{5}/i.test(id);
 
-/** One random id in some hundreds reads as words by chance, so it takes two to be sure. */
-const areRandom = (a: string, b: string) => mayBeRandom(a) && mayBeRandom(b) && !(readsAsWords(a) && readsAsWords(b));
+/** Two random ids are long, or differ over a long stretch. Two that were counted or chosen do not, or read as words. */
+function areRandom(a: string, b: string): boolean {
+  if (![a, b].every(mayBeRandom) || [a, b].every(readsAsWords)) return false;
+  const differs = [...a].map((letter, place) => letter !== b[place] && letter !== b[place + b.length - a.length]);
+  return a.length >= 20 || differs.lastIndexOf(true) - differs.indexOf(true) >= 5;
+}
