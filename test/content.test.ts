@@ -1,6 +1,7 @@
 import { createBareAgent, createReactAgent, HumanMessage, tool } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { expect, test } from "vitest";
+import { PROTOCOLS, serve } from "./providers.js";
 import { calls } from "./support.ts";
 
 const IMAGE = { type: "image", mimeType: "image/png", data: "iVBORw0KGgo=" };
@@ -23,6 +24,14 @@ test.each([
 test("a tool's content blocks stay blocks", async () => {
   const blocks = [{ type: "text", text: "A cat" }, IMAGE];
   expect(await resultOf(blocks)).toEqual(blocks);
+  expect(await resultOf([{ type: "image", data: DATA_URL, width: 1 }])).toEqual([{ ...IMAGE, width: 1 }]);
+});
+
+test.each(PROTOCOLS)("on %s, a URL that no model can fetch becomes a notice", async (protocol) => {
+  const server = await serve(protocol, ({ messages }) => JSON.stringify(messages));
+  const content = ["file:///shot.png", "s3://bucket/a.png"].map((url) => ({ type: "image", url }));
+  const reply = await server.model().invoke([{ role: "user", content }]);
+  expect(reply.content).toMatch(/shot.png is not shown.*a.png is not shown/);
 });
 
 test.each([

@@ -67,6 +67,7 @@ function toPart(block: ContentBlock, dialect: Dialect): Part {
   const type = /^image\/(jpeg|png|gif|webp)$/.test(mimeType) ? "image" : mimeType === "application/pdf" && "pdf";
   const notice = (why: string) => text(`[${block.name ?? block.url?.slice(0, 200) ?? "A file"} is not shown: ${why}.]`);
   if (!type || !reads(dialect, type)) return notice(`this model cannot read ${mimeType}`);
+  if (data === undefined && !/^https?:/i.test(block.url ?? "")) return notice("a model can fetch only from the web");
   if (data === "") return notice("it is empty");
   if (data && data.length > LARGEST[type]) return notice(`it is over ${LARGEST[type] / 2 ** 20} MiB in base64`);
   if (!data && type === "pdf" && dialect.protocol === "chat" && dialect.provider !== "openrouter")

@@ -2,6 +2,7 @@ import { Command, changed, isRecord, Overwrite, Send } from "glassgraph/graph";
 import {
   type Content,
   type ContentBlock,
+  inlineData,
   isContentBlock,
   newId,
   type ToolCall,
@@ -33,14 +34,17 @@ export function finish(call: ToolCall, returned: unknown): CallOutcome {
 
 function toContent(value: unknown): Content {
   if (typeof value === "string") return value;
-  if (Array.isArray(value) && value.length > 0 && value.every(isOnlyBlock)) return value;
+  if (Array.isArray(value) && value.length > 0 && value.every(isMeantAsBlock)) return value;
   return toJson(value);
 }
 
 const BLOCK_KEYS = { text: ["type", "text"], media: ["type", "data", "url", "mimeType", "name"] };
 
-/** A row of data may look like a block. Its other fields would never reach the model. */
-function isOnlyBlock(item: unknown): item is ContentBlock {
+/** A row of data may look like a block, and its other fields would never reach the model. Base64 is of no use as text. */
+function isMeantAsBlock(item: unknown): item is ContentBlock {
+  const { type, data, mimeType } = Object(item);
+  const isInline = typeof data === "string" && (typeof mimeType === "string" || inlineData(data));
+  if (isInline && (type === "image" || type === "file")) return true;
   if (!isContentBlock(item)) return false;
   return Object.keys(item).every((key) => BLOCK_KEYS[item.type === "text" ? "text" : "media"].includes(key));
 }
