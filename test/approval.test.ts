@@ -230,5 +230,7 @@ test.each([
     checkpointer: new MemorySaver(),
   });
   const { __interrupt__ } = await agent.invoke({ messages: "go" }, thread());
-  expect(__interrupt__?.[0].value.actionRequests[0].description).toEqual(description);
+  const request = __interrupt__?.[0].value.actionRequests[0];
+  expect(request?.description).toEqual(description);
+  expect(request?.args).toEqual(description && { env: "production", ...args });
 });

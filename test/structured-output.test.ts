@@ -137,6 +137,8 @@ describe("a run does not end without its answer", () => {
     await agent.invoke(GO, thread());
     const asking = (await collect(agent.getStateHistory(thread()))).filter(({ next }) => /agent|tools/.test(next[0]));
     expect(asking).toHaveLength(2);
+    const toolResults = { [asking[0].values.messages[1].tool_calls[0].id]: '{"city":"Lima"}' };
+    await expect(forkRun(agent, thread(), { toolResults })).rejects.toThrow("Change it with reply");
     for (const { config } of asking) {
       const fork = await forkRun(agent, config, { reply: '{"city":"Lima"}' });
       expect((await agent.invoke(null, fork.config)).structuredResponse).toEqual(LIMA);

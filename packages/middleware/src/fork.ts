@@ -1,6 +1,7 @@
 import {
   type AgentState,
   AIMessage,
+  ANSWER_TOOL,
   asAnswer,
   type CallOutcome,
   type Content,
@@ -74,8 +75,9 @@ export async function forkRun(graph: Forkable, config: RunConfig, options: ForkR
     config: forked,
     changedFiles: [...new Set(since.filter(changesOutsideFile).map(({ input }) => `${Object(input.value).file_path}`))],
     commands: since
-      .filter(({ entry }) => entry.name === "execute")
-      .map(({ input }) => `${Object(input.value).command}`),
+      .filter(({ entry, status }) => entry.name === "execute" && status !== "open")
+      .map(({ input }) => Object(input.value).command)
+      .filter((command) => typeof command === "string"),
   };
 }
 
@@ -109,6 +111,9 @@ function withResults(transcript: readonly Message[], results: Readonly<Record<st
         calls.map((candidate) => candidate.id),
       );
       throw new InvalidOptionError(`The latest reply at this checkpoint has no call "${id}". ${hint}`);
+    }
+    if (call.name === ANSWER_TOOL) {
+      throw new InvalidOptionError(`"${id}" is the final answer, which is the model's. Change it with reply.`);
     }
     const made = resultOf(call, content);
     return { ...made, id: turn?.results.find((result) => result.tool_call_id === id)?.id ?? made.id };

@@ -19,6 +19,7 @@ import {
   effect,
   ejectable,
   InvalidOptionError,
+  isRecord,
   messageOf,
   type NodeConfig,
   suggest,
@@ -102,7 +103,15 @@ async function propose(call: ToolCall, { schema }: Tool, gates: Gates, given: Me
   if (rules.length === 0) return [];
   const describe = rules.findLast((rule) => rule.description)?.description;
   const description = typeof describe === "function" ? await describe(toolCall, state, runtime) : describe;
-  return [{ call, description, allowedDecisions: allowedBy(rules) }];
+  return [{ call: withDefaults(call, toolCall.args), description, allowedDecisions: allowedBy(rules) }];
+}
+
+/** The call as the model wrote it, so that an edit can start from it, with the plain values that the schema fills in. */
+function withDefaults(call: ToolCall, parsed: unknown): ToolCall {
+  const plain = Object.entries(isRecord(parsed) ? parsed : {}).filter(([, value]) =>
+    /string|number|boolean/.test(typeof value),
+  );
+  return { ...call, args: { ...Object.fromEntries(plain), ...call.args } };
 }
 
 /** The reply with its edits, and a result for each call that is not to run. */
