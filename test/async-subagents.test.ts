@@ -102,10 +102,11 @@ test("a check takes the tokens of every run of a task, and what a cancelled one 
   const hanging = gate();
   const child = ({ messages }) => {
     const { role, content } = messages.at(-1);
-    if (role === "user") return { ...calls(["write_file", { file_path: `/${content}`, content }]), usage };
-    return content.includes("last") ? hanging.pass() : { content: "ok", usage };
+    const write = ["write_file", { file_path: `/${content}`, content }];
+    if (role !== "user") return { content: "ok", usage };
+    return { ...(content === "last" ? calls(write, ["hang"]) : calls(write)), usage };
   };
-  const { call, start, notices } = parentOf(child);
+  const { call, start, notices } = parentOf(child, { tools: [tool(hanging.pass, { name: "hang" })] });
   const task_id = await start();
   await notices(1);
   await call("update_async_task", { task_id, message: "more" });

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { createDeepAgent, interrupt, MemorySaver, SqliteSaver, tool } from "glassgraph";
-import { expect, test } from "vitest";
+import { Command, createDeepAgent, interrupt, MemorySaver, SqliteSaver, tool } from "glassgraph";
+import { expect, test, vi } from "vitest";
 import { cast, contents, edit, task, texts, write } from "./delegation.js";
 import { runProgram } from "./program.js";
 import { gate, tempDir, thread } from "./support.js";
@@ -156,4 +156,22 @@ test("a subagent that fails before it has merged its own subagent's files hands 
   const subagents = [{ name: "lead", description: "Delegates", runnable: builder.compile() }];
   const result = await createDeepAgent({ model, subagents }).invoke({ messages: "go" });
   expect([texts(result), contents(result)]).toEqual([[expect.stringContaining("Snap")], { "/new": "1" }]);
+});
+
+test("a tool does not start if the run was aborted while its arguments were checked", async () => {
+  const [stop, check, pay] = [new AbortController(), gate(), vi.fn()];
+  const schema = { "~standard": { validate: check.pass, jsonSchema: { input: () => ({ type: "object" }) } } };
+  const agent = createDeepAgent({ model: cast({ go: [[["pay"]]] }), tools: [tool(pay, { name: "pay", schema })] });
+  check.reached.then(() => stop.abort());
+  await expect(agent.invoke({ messages: "go" }, { signal: stop.signal })).rejects.toThrow();
+  check.open({ value: {} });
+  await new Promise(setImmediate);
+  expect(pay).not.toHaveBeenCalled();
+});
+
+test("a subagent that fails in a turn hands on the file that it wrote in that turn", async () => {
+  const bad = tool(() => new Command({ update: { nope: 1 } }), { name: "bad" });
+  const model = cast({ go: [[task("work")]], work: [[write("/new", "1"), ["bad"]]] });
+  const result = await createDeepAgent({ model, tools: [bad] }).invoke({ messages: "go" });
+  expect([texts(result), contents(result)]).toEqual([[expect.stringContaining("nope")], { "/new": "1" }]);
 });

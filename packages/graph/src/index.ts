@@ -19,7 +19,7 @@ export { detached } from "./core/scope.js";
 export { checkUser } from "./core/session.js";
 export { handOut } from "./core/state.js";
 export type { Place, Topology } from "./core/topology.js";
-export { type AbandonedEffect, abandonedEffects } from "./effects/abandoned.js";
+export { type AbandonedEffect, abandonedEffects, effectsAfter } from "./effects/abandoned.js";
 export { currentTask, type TaskInfo } from "./effects/current-task.js";
 export { type EffectSpec, effect, type TaskFunction, task } from "./effects/effect.js";
 export { readInbox } from "./effects/inbox.js";

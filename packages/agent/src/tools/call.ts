@@ -40,6 +40,7 @@ async function execute(call: ToolCall, tool: Tool, runtime: ToolRuntime, rethrow
     const checking = parseWith(tool.schema, call.args);
     const parsed = checking instanceof Promise ? await checking : checking;
     if (parsed.problem !== undefined) throw new Error(`Invalid arguments for ${call.name}: ${parsed.problem}`);
+    runtime.signal.throwIfAborted();
     const { timeoutMs } = tool;
     const running = timeoutMs ? runWithin(timeoutMs, tool, parsed.value, runtime) : tool.run(parsed.value, runtime);
     return finish(call, isThenable(running) ? await running : running);

@@ -26,7 +26,7 @@ export class Scope {
   /** The paused subgraph calls that were gone on with although their input had changed. */
   guessed?: readonly Effect[];
   info?: TaskInfo;
-  /** The last committed state of each subgraph called here that failed, by its error. */
+  /** The last state of each subgraph called here that failed, by its error. */
   lastStates?: Map<unknown, Values>;
   private running?: Set<Promise<unknown>>;
 

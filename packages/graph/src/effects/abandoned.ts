@@ -23,7 +23,8 @@ export function abandonedEffects(): AbandonedEffect[] {
   return journal && at ? effectsAfter(journal, at) : [];
 }
 
-function effectsAfter(journal: Journal, at: Checkpoint): AbandonedEffect[] {
+/** The effects of the step that starts at a checkpoint. */
+export function effectsAfter(journal: Journal, at: Checkpoint): AbandonedEffect[] {
   const effects = at.entry.next.flatMap(({ id }) => journal.tasks.get(id)?.effects ?? []);
   const calls = new Map(effects.filter(({ head }) => head).map((call) => [call.entry.within, call]));
   return effects.map(({ entry: { id, kind, name, key }, status, result }) => {

@@ -117,7 +117,7 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
   }
 }
 
-/** In the node or tool that called it, the last committed state of the subgraph that threw `error`. */
+/** In the node or tool that called it, the last state of the subgraph that threw `error`. */
 export function stateAtFailure(error: unknown): Values | undefined {
   return Scope.current()?.lastStates?.get(error);
 }

@@ -1,10 +1,9 @@
 import { addUsage, type Usage, usageField } from "glassgraph/agent";
-import { ancestry, type CompiledStateGraph, currentTask } from "glassgraph/graph";
+import { ancestry, type Checkpoint, type CompiledStateGraph } from "glassgraph/graph";
 import { usageOf } from "../subagents/delegate.js";
 
 /** All the tokens of a task's thread. Each message to it starts a run, and `usage` starts anew with each. */
-export async function spentIn(threadId: string, graph: CompiledStateGraph): Promise<Usage> {
-  const head = (await currentTask()?.saver?.read(threadId))?.head;
+export function spentUpTo(head: Checkpoint | undefined, graph: CompiledStateGraph): Usage {
   const counts = head && graph.topology.fields.get("usage") === usageField;
   const earlier = counts
     ? ancestry(head).flatMap(({ entry, parent }) => (entry.source === "input" && parent) || [])

@@ -1,10 +1,19 @@
 import { resultOf, type ToolRuntime, type Usage } from "glassgraph/agent";
 import { type BackgroundGraph, ChildRuns, type RunInfo } from "glassgraph/backends";
-import { Annotation, Command, type CompiledStateGraph, mergeEntries, messageOf, suggest, task } from "glassgraph/graph";
+import {
+  Annotation,
+  Command,
+  type CompiledStateGraph,
+  currentTask,
+  mergeEntries,
+  messageOf,
+  suggest,
+  task,
+} from "glassgraph/graph";
 import { handBack } from "../subagents/delegate.js";
-import { withPendingFiles } from "../subagents/salvage.js";
+import { stoppedState } from "../subagents/salvage.js";
 import { type Sharing, sharedWith } from "../subagents/sharing.js";
-import { spentIn, usageSince } from "./spending.js";
+import { spentUpTo, usageSince } from "./spending.js";
 
 /** A task that the agent has started. `id` names its background run, and that run's thread. */
 export interface AsyncTask {
@@ -58,9 +67,9 @@ export class AsyncTasks {
     const { values, ...run } = await runs.look(id);
     if (!ENDED.includes(run.status)) return `${id} ${progressOf(run)}.`;
     const base = runtime.state.asyncBases?.[id] ?? { shared: {} };
-    // One that had not taken in its input has no files yet, which is not a deletion.
-    const left = Object(values?.messages).length > 0 ? await withPendingFiles(child.graph, values ?? {}) : {};
-    const counted = await spentIn(id, child.graph);
+    const journal = await currentTask()?.saver?.read(id);
+    const left = run.status === "success" ? (values ?? {}) : await stoppedState(child.graph, journal);
+    const counted = spentUpTo(journal?.head, child.graph);
     const outcome = { left, failure: failureOf(run), usage: usageSince(base.counted, counted) };
     const { update } = handBack(child.graph, base.shared, outcome, runtime, child.sharing);
     const shared = { ...base.shared, ...sharedWith(child.graph, left, child.sharing) };

@@ -9,7 +9,7 @@ import {
   stateAtFailure,
 } from "glassgraph/graph";
 import { shareBudget, tokensOf } from "../limits/budget.js";
-import { withPendingFiles } from "./salvage.js";
+import { hasBegun, withPendingFiles } from "./salvage.js";
 import { asOverwrites, handoverOf, type Sharing, type State, sharedWith } from "./sharing.js";
 
 /**
@@ -68,10 +68,9 @@ async function run(child: CompiledStateGraph, input: object, { signal }: ToolRun
     return { left: await child.invoke({ ...input }, { configurable: config && shareBudget(config) }) };
   } catch (error) {
     if (isControlFlow(error) || signal.aborted) throw error;
-    // A child that failed before it took in its input has no files yet, which is not a deletion.
     const last: State | undefined = stateAtFailure(error);
     return {
-      left: last?.messages?.length ? await withPendingFiles(child, last) : {},
+      left: hasBegun(last) ? await withPendingFiles(child, last) : {},
       failure: `The subagent "${child.name}" failed, and may have done part of its work: ${messageOf(error)}`,
     };
   }

@@ -1,6 +1,6 @@
 import { type CallOutcome, commandOf, loopOf, openCalls } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
-import { type AbandonedEffect, currentTask, type RunnableGraph } from "glassgraph/graph";
+import { type AbandonedEffect, currentTask, effectsAfter, type Journal, type RunnableGraph } from "glassgraph/graph";
 import type { Handover } from "../collect/collect.js";
 import { FileMerge } from "../collect/merge.js";
 import { type Child, childrenOf } from "./children.js";
@@ -17,14 +17,22 @@ export async function salvage(
     const { status, subgraph } = effectOf(id, effects) ?? {};
     const child = name === "task" && subagents.find(({ graph }) => graph.name === args.subagent_type);
     const last: State | undefined = subgraph?.values;
-    // One that had not taken in its input has no files yet, which is not a deletion.
-    if (!child || status === "done" || !last?.messages?.length) continue;
+    if (!child || status === "done" || !hasBegun(last)) continue;
     const left = await withPendingFiles(child.graph, last, subgraph?.effects);
     const { handover } = handoverOf(child.graph, Object(subgraph?.input), left, child.sharing ?? {});
     if (handover) handovers.push([id, { ...handover, unfinished: true }]);
   }
   return Object.fromEntries(handovers);
 }
+
+/** How far a subagent with a thread of its own had got when it failed or was cancelled. */
+export async function stoppedState(graph: RunnableGraph, journal?: Journal): Promise<State> {
+  const last: State | undefined = journal?.head?.state.value;
+  return journal?.head && hasBegun(last) ? withPendingFiles(graph, last, effectsAfter(journal, journal.head)) : {};
+}
+
+/** One that has not taken in its input has no files yet, which is not a deletion. */
+export const hasBegun = (state?: State): state is State => Boolean(state?.messages?.length);
 
 /** A stopped subagent's state, with the files that its last turn's calls and its own subagents had written. */
 export async function withPendingFiles(
