@@ -64,13 +64,14 @@ const PLAIN_KEYWORDS = new Set([
 
 /** Most arguments are texts, flags and numbers of which little is asked. Those need not wait for the validator to load. */
 function plainlyFits(schema: unknown, value: unknown): boolean {
-  if (!isRecord(schema) || !Object.keys(schema).every((keyword) => PLAIN_KEYWORDS.has(keyword))) return false;
+  if (!isRecord(schema)) return false;
+  for (const keyword in schema) if (!PLAIN_KEYWORDS.has(keyword)) return false;
   const { type, minimum = -Infinity, properties = {}, required = [] } = Object(schema);
   if (typeof value === "string" || typeof value === "boolean") return type === typeof value;
   if (Number.isInteger(value)) return (type === "integer" || type === "number") && Number(value) >= minimum;
   if (type !== "object" || !isRecord(value)) return false;
-  const fits = (key: string) => Object.hasOwn(value, key) && plainlyFits(properties[key], value[key]);
-  return [...required, ...Object.keys(value)].every(fits);
+  for (const key of required) if (!Object.hasOwn(value, key)) return false;
+  return Object.keys(value).every((key) => plainlyFits(properties[key], value[key]));
 }
 
 function validatorOf(schema: JsonSchema): Validator {

@@ -134,9 +134,13 @@ export class Files {
     const path = this.resolve(given);
     if (given.endsWith("/")) throw new FileError("FILE_INVALID", `${given} names a folder. Add the file's name.`);
     await this.requireWritable(path);
-    const stat = await this.all.stat(path, this.scope);
+    let stat = await this.all.stat(path, this.scope);
     if (stat) expectKind("file", path, stat);
-    else await this.checkFolders(parentOf(path));
+    // No file may stand in the way of its folders.
+    for (let folder = parentOf(path); !stat && folder !== "/"; folder = parentOf(folder)) {
+      stat = await this.all.stat(folder, this.scope);
+      if (stat) expectKind("folder", folder, stat);
+    }
     if (await this.all.write(path, content, overwrite ? undefined : null, this.scope)) return;
     if (overwrite) throw new FileError("FILE_IO", `${path} was not written: another writer took over. Try again.`);
     throw new FileError("FILE_EXISTS", `${path} exists already. Edit it, or pass overwrite: true to replace it.`);
@@ -210,13 +214,5 @@ export class Files {
   private requireWritable(path: string): Promise<void> {
     if (!this.scope.state.files || !inStateFolder(path)) return this.access.require("write", path);
     throw new FileError("FILE_DENIED", `${STATE_FOLDERS.join(" and ")} hold saved context only. Write somewhere else.`);
-  }
-
-  /** Refuses a folder that a file stands in the way of. */
-  private async checkFolders(folder: string): Promise<void> {
-    for (let at = folder; at !== "/"; at = parentOf(at)) {
-      const stat = await this.all.stat(at, this.scope);
-      if (stat) return void expectKind("folder", at, stat);
-    }
   }
 }

@@ -90,11 +90,15 @@ function noteFolders(known: Map<string, string>, keys: readonly string[]): Map<s
   return known;
 }
 
+function findWitnesses(files: object): Map<string, string> {
+  const known = noteFolders(new Map(), Object.keys(files));
+  if (Object.isFrozen(files)) witnesses.set(files, known);
+  return known;
+}
+
 function isFolder(path: string, scope: BackendScope): boolean {
   const { files = {} } = scope.state;
-  const known = witnesses.get(files) ?? noteFolders(new Map(), Object.keys(files));
-  if (Object.isFrozen(files)) witnesses.set(files, known);
-  const witness = known.get(keyOf(path, scope));
+  const witness = (witnesses.get(files) ?? findWitnesses(files)).get(keyOf(path, scope));
   if (witness === undefined) return writtenBelow(path, scope).length > 0;
   return fileAt(witness, scope) !== undefined || keysBelow(path, scope).length > 0;
 }

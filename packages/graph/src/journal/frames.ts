@@ -1,4 +1,4 @@
-import { decode, encode, encodeRecord, type Share } from "../values/codec.js";
+import { decode, encode, type Share } from "../values/codec.js";
 import type { Dict } from "../values/path.js";
 import type { Entry } from "./entries.js";
 
@@ -59,7 +59,7 @@ export class Frames {
     const key = lookupKey(value);
     const known = this.numbers.get(key);
     if (known !== undefined && this.shared[known] === value) return known;
-    const tree = typeof value === "string" ? value : encodeRecord(value, this.share, depth);
+    const tree = typeof value === "string" ? value : encode(value, this.share, depth, value);
     this.unwritten.push([tree]);
     this.numbers.set(key, this.shared.length);
     this.indexed = this.shared.push(value);

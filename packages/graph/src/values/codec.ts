@@ -17,43 +17,42 @@ const SHORTEST_SHARED_TEXT = 64;
 /** Room above the limit on one write, for the patches and entries that wrap a value. */
 const DEEPEST = VALUE_LIMITS.depth * 5;
 
-/** A value as a tree that `JSON.stringify` writes without loss. */
-export function encode(value: unknown, share?: Share, depth = 0): unknown {
-  switch (typeof value) {
-    case "boolean":
-      return value;
-    case "string":
-      return share && value.length >= SHORTEST_SHARED_TEXT ? { $: share(value, depth) } : value;
-    case "number":
-      if (Object.is(value, -0)) return { $: "number", v: "-0" };
-      return Number.isFinite(value) ? value : { $: "number", v: String(value) };
-    case "bigint":
-      return { $: "bigint", v: String(value) };
-    case "undefined":
-      return { $: "undefined" };
-  }
-  if (value === null) return null;
+/** A value as a tree that `JSON.stringify` writes without loss. `own` is the shared value being written, if any. */
+export function encode(value: unknown, share?: Share, depth = 0, own?: unknown): unknown {
+  if (typeof value === "string")
+    return share && value.length >= SHORTEST_SHARED_TEXT ? { $: share(value, depth) } : value;
+  if (typeof value !== "object" || value === null)
+    return Number.isInteger(value) && value !== 0 ? value : encodeScalar(value);
   if (depth > DEEPEST) throw new UnstorableValueError("The state has come to nest too deeply to be stored.");
-  if (Array.isArray(value)) return encodeList(value, share, depth);
-  if (!isRecord(value)) return encodeInstance(value, (item) => encode(item, share, depth + 1));
-  return share && typeof value.id === "string" ? { $: share(value, depth) } : encodeRecord(value, share, depth);
-}
-
-function encodeList(list: readonly unknown[], share: Share | undefined, depth: number): unknown[] {
-  const tree = [];
-  for (let i = 0; i < list.length; i++) tree.push(encode(list[i], share, depth + 1));
-  return tree;
-}
-
-export function encodeRecord(record: Dict, share: Share | undefined, depth: number): unknown {
-  const tag = !Object.getPrototypeOf(record) ? "bare" : Object.hasOwn(record, "$") && "record";
-  if (tag) return { $: tag, v: encodeList(Object.entries(record).flat(), share, depth) };
+  if (Array.isArray(value)) {
+    const list = [];
+    for (let i = 0; i < value.length; i++) list.push(encode(value[i], share, depth + 1));
+    return list;
+  }
+  if (!isRecord(value)) return encodeInstance(value, share, depth + 1);
+  if (share && typeof value.id === "string" && value !== own) return { $: share(value, depth) };
+  const tag = !Object.getPrototypeOf(value) ? "bare" : Object.hasOwn(value, "$") && "record";
+  if (tag) return { $: tag, v: encode(Object.entries(value).flat(), share, depth) };
   const tree: Dict = {};
-  for (const key of Object.keys(record)) setKey(tree, key, encode(record[key], share, depth + 1));
+  const keys = Object.keys(value);
+  for (let i = 0; i < keys.length; i++) {
+    const key = keys[i] as string;
+    setKey(tree, key, encode(value[key], share, depth + 1));
+  }
   return tree;
 }
 
-function encodeInstance(value: unknown, inner: (item: unknown) => unknown): unknown {
+function encodeScalar(value: unknown): unknown {
+  if (value === undefined) return { $: "undefined" };
+  if (typeof value === "bigint") return { $: "bigint", v: String(value) };
+  if (typeof value === "boolean" || value === null) return value;
+  if (typeof value !== "number") return encodeInstance(value);
+  if (Object.is(value, -0)) return { $: "number", v: "-0" };
+  return Number.isFinite(value) ? value : { $: "number", v: String(value) };
+}
+
+function encodeInstance(value: unknown, share?: Share, depth = 0): unknown {
+  const inner = (item: unknown) => encode(item, share, depth);
   if (value instanceof Date) return { $: "date", v: inner(value.getTime()) };
   if (value instanceof Map) return { $: "map", v: inner(itemsOf(value)) };
   if (value instanceof Set) return { $: "set", v: inner(itemsOf(value)) };

@@ -1,4 +1,11 @@
-import { type Content, type JsonSchema, resultOf, type ToolCall, type ToolRuntime } from "glassgraph/agent";
+import {
+  type Content,
+  type JsonSchema,
+  resultOf,
+  type ToolCall,
+  type ToolMessage,
+  type ToolRuntime,
+} from "glassgraph/agent";
 import { FileError, type Files, openFiles } from "glassgraph/backends";
 import { Command, effect } from "glassgraph/graph";
 import { askAbout, declined } from "../approval/ask.js";
@@ -16,15 +23,23 @@ interface Outcome {
 }
 
 /** Runs one call of a file tool. If it meets an "ask" rule, which it does before it changes anything, it pauses. */
-export async function runFileCall(tool: FileTool, call: ToolCall, runtime: ToolRuntime) {
+export function runFileCall(
+  tool: FileTool,
+  call: ToolCall,
+  runtime: ToolRuntime,
+): Promise<Content | Command | ToolMessage> {
   const { backend, spec } = tool;
   const policy = policyFor(tool, runtime);
-  const attempt = async (args: ToolCall["args"], approved = false): Promise<Outcome> => {
+  const attempt: Attempt = (args, approved = false) => {
     const files = openFiles(backend, runtime, { policy, approved });
-    return { content: await spec.run(files, args as never), changes: files.changes };
+    return spec.run(files, args as never).then((content) => ({ content, changes: files.changes }));
   };
-  if (!policy?.has("ask")) return finish(call, await attempt(call.args));
+  return policy?.has("ask") ? askIfNeeded(tool, call, attempt) : attempt(call.args).then((done) => finish(call, done));
+}
 
+type Attempt = (args: ToolCall["args"], approved?: boolean) => Promise<Outcome>;
+
+async function askIfNeeded(tool: FileTool, call: ToolCall, attempt: Attempt) {
   // Recorded, so that the answer is heeded even if the files have changed by the time it comes.
   const first = await effect({ kind: "approval", name: "attempt" }, () => attempt(call.args).catch(toQuestion));
   if (typeof first !== "string") return finish(call, first);
