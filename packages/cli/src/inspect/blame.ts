@@ -1,5 +1,5 @@
 import { ancestry, type Effect, equal, isRecord, type Journal, type Task } from "glassgraph/graph";
-import { isMessage, type Patch, type Path, patchesOf } from "./changes.js";
+import { isMessage, type Patch, type Path, patchesOf, piecesIn } from "./changes.js";
 import { effectsOf, type NestedStep, type Step, stepInto, stepsTo, withSubgraphs } from "./steps.js";
 
 /** The step that last changed a state key, and each item or field directly inside it. */
@@ -38,8 +38,8 @@ function follow(blame: Blame, patch: Patch, step: Step, key: string): void {
   const { parts } = blame;
   blame.step = step;
   if ("keys" in patch) for (const [field] of patch.keys) parts.set(field, step);
-  else if ("rest" in patch) {
-    const moved = patch.rest.flatMap((piece) => {
+  else if ("keep" in patch) {
+    const moved = piecesIn(patch).flatMap((piece) => {
       if ("count" in piece) return Array.from({ length: piece.count }, (_, i) => blameOfPart(blame, piece.from + i));
       return "add" in piece ? piece.add.map(() => step) : step;
     });

@@ -75,6 +75,9 @@ export function patchesOf({ kind, after }: Step): [string, Patch | undefined][] 
   return Object.entries("set" in patch ? Object(patch.set) : {}).map(([key, set]) => [key, { set }]);
 }
 
+/** What follows the items that a list's patch keeps. */
+export const piecesIn = (patch: Extract<Patch, { keep: number }>) => ("rest" in patch ? patch.rest : [patch]);
+
 /** The state keys that a step changed. It rebuilds no state but for a subgraph's first step. */
 export function changedKeys(step: Step): string[] {
   if (step.kind === "unfinished" || !step.after.entry.base) return patchesOf(step).map(([key]) => key);
@@ -84,8 +87,10 @@ export function changedKeys(step: Step): string[] {
 /** The messages that a step added to `messages`. It rebuilds no state. */
 export function addedMessages(step: Step): Message[] {
   const patch = patchesOf(step).find(([key]) => key === "messages")?.[1];
-  if (patch && "rest" in patch)
-    return patch.rest.flatMap((piece) => ("add" in piece ? piece.add : [])).filter(isMessage);
+  if (patch && "keep" in patch)
+    return piecesIn(patch)
+      .flatMap((piece) => ("add" in piece ? piece.add : []))
+      .filter(isMessage);
   return patch && "set" in patch && Array.isArray(patch.set) ? patch.set.filter(isMessage) : [];
 }
 

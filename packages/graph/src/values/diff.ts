@@ -8,6 +8,8 @@ export type Patch =
   | { append: string }
   /** Keys of a record changed or added, and keys dropped. */
   | { keys: [string, Patch][]; drop?: string[] }
+  /** Items added to the end of a list of `keep`. */
+  | { keep: number; add: unknown[] }
   /** The first `keep` items of a list, followed by `rest`. */
   | { keep: number; rest: Piece[] }
   /** A `Set` as the list of its items, or a `Map` as a flat list of keys and values. */
@@ -71,7 +73,8 @@ function keepsOrder(before: Dict, after: Dict): boolean {
 function diffList(before: readonly unknown[], after: readonly unknown[]): Patch | undefined {
   const keep = sharedPrefix(before, after);
   if (keep === before.length && keep === after.length) return undefined;
-  const rest = keep === before.length ? [{ add: itemsFrom(after, keep) }] : piecesOf(before, after, keep);
+  if (keep === before.length) return keep === 0 ? { set: after } : { keep, add: itemsFrom(after, keep) };
+  const rest = piecesOf(before, after, keep);
   return keep === 0 && rest.every((piece) => "add" in piece) ? { set: after } : { keep, rest };
 }
 

@@ -24,16 +24,16 @@ function apply(value: unknown, patch: Patch, alone = false): unknown {
     for (const [key, inner] of patch.keys) setKey(record, key, apply(getKey(record, key), inner, alone));
     return record;
   }
-  if ("keep" in patch) return applyToList(value as unknown[], patch, alone);
+  if ("add" in patch)
+    return (
+      (alone && alongLineage(value as unknown[], patch.add)) || applyToList(value as unknown[], patch.keep, [patch])
+    );
+  if ("rest" in patch) return applyToList(value as unknown[], patch.keep, patch.rest);
   const items = apply(itemsOf(value as Set<unknown>), patch.items) as unknown[];
   return adopt(value instanceof Map ? mapOf(items) : new Set(items));
 }
 
-function applyToList(value: unknown[], { keep, rest }: { keep: number; rest: Piece[] }, alone: boolean): unknown[] {
-  const [first, more] = rest;
-  const onlyAppends = first && "add" in first && !more && keep === value.length;
-  const known = alone && onlyAppends && alongLineage(value, first.add);
-  if (known) return known;
+function applyToList(value: unknown[], keep: number, rest: readonly Piece[]): unknown[] {
   const list = isSealed(value) ? [...value] : value;
   const pieces = rest.map((piece) => itemsFor(list, piece));
   list.length = keep;
