@@ -18,9 +18,9 @@ export interface OpenFile {
  * a sync is much quicker where it does not make the log's file grow.
  */
 export const MODES = {
-  unsynced: "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000",
+  unsynced: "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000",
   synced: "PRAGMA synchronous = FULL",
-  syncedOften: "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 250",
+  syncedOften: "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 400",
 };
 
 /** Makes the file, its folder and its tables where they are missing. */
@@ -83,8 +83,8 @@ function isBlank(path: string, connection: Sqlite.Database): boolean {
 }
 
 function create(path: string, connection: Sqlite.Database): void {
-  // A commit writes whole pages, and most frames are a few hundred bytes.
-  connection.exec("PRAGMA page_size = 1024");
+  // A commit writes whole pages, and a frame that does not fit into one leaves the rest of it empty. Most frames are small.
+  connection.exec("PRAGMA page_size = 512");
   // SQLite does not wait for the lock that a change of journal mode takes, so processes that start together retry.
   for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; ) {
     try {
