@@ -94,7 +94,9 @@ test("an update reaches a finished child, and a cancel stops it", async () => {
   await call("update_async_task", { task_id, message: "hang" });
   await call("cancel_async_task", { task_id });
   await notices(3);
-  expect((await call("check_async_task", { task_id })).said).toContain(`${task_id} was cancelled`);
+  expect((await call("check_async_task", { task_id })).said).toBe(
+    `Error: ${task_id} was cancelled, and may have done part of its work.`,
+  );
 });
 
 test("a check takes the tokens of every run of a task, and what a cancelled one had written", async () => {
