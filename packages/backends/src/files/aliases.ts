@@ -1,8 +1,7 @@
-import { relative, sep } from "node:path";
 import type { Backend, BackendScope } from "./backend.js";
 import { CompositeBackend } from "./composite.js";
 import { FilesystemBackend } from "./disk.js";
-import { folderHolds, follow } from "./host-paths.js";
+import { folderHolds, follow, pathIn } from "./host-paths.js";
 import { rebase } from "./paths.js";
 import { StoreBackend } from "./store.js";
 
@@ -38,5 +37,3 @@ function overlapOf(a: Backend, b: Backend, scope: BackendScope): Alias | undefin
   if (folderHolds(own, other)) return { here: pathIn(own, other), there: "/" };
   return folderHolds(other, own) ? { here: "/", there: pathIn(other, own) } : undefined;
 }
-
-const pathIn = (root: string, path: string) => `/${relative(root, path).replaceAll(sep, "/")}`;

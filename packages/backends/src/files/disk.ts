@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { checkOptions, InvalidOptionError } from "glassgraph/graph";
 import {
@@ -12,7 +12,7 @@ import {
 } from "./backend.js";
 import { explained, ifMissing, unlessMissing } from "./disk-errors.js";
 import { isLock, replaceFile } from "./disk-write.js";
-import { folderHolds, follow, resolveProtected } from "./host-paths.js";
+import { folderHolds, follow, pathIn, resolveProtected } from "./host-paths.js";
 import { isWithin, mountedPath, nameOf, outside, parentOf, rebase } from "./paths.js";
 
 export interface FilesystemBackendOptions {
@@ -149,7 +149,7 @@ export class FilesystemBackend implements Backend {
       const [root, real] = [follow(this.rootDir), follow(join(this.rootDir, path))];
       if (!folderHolds(root, real)) throw outside(mountedPath(path, scope?.mount));
       if (this.protectedFiles.includes(real)) throw guarded(path, scope);
-      return await use(real, `/${relative(root, real).replaceAll(sep, "/")}`, root);
+      return await use(real, pathIn(root, real), root);
     } catch (error) {
       return explained(error, path, scope);
     }

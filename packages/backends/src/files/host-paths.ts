@@ -10,6 +10,9 @@ export function folderHolds(folder: string, path: string): boolean {
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
 
+/** A path of the host as a backend with this root spells it. */
+export const pathIn = (root: string, path: string) => `/${relative(root, path).replaceAll(sep, "/")}`;
+
 const MOST_LINKS = 40;
 
 /** Like `realpath`, also for what does not exist yet and for a link that points at such a thing. */

@@ -67,9 +67,10 @@ export function hasTaken(run: RunRecord, { head }: Journal): boolean {
 
 /** Where an interrupted run stands, if the thread has moved since. Other input or a fork ends it. Nothing is run for it unasked. */
 export function stopSince(run: RunRecord, journal: Journal): Stop | undefined {
-  const [first] = checkpointsSince(journal.head, run.to ?? Infinity);
+  const since = checkpointsSince(journal.head, run.to ?? Infinity);
+  const [first] = since;
   if (first?.parent && (first.entry.source === "fork" || first.parent.id !== run.to)) return { status: "cancelled" };
-  const [other] = inputsSince(journal, run.to);
+  const other = since.find(({ entry }) => entry.source === "input");
   const end = other ? other.parent : journal.head;
   const to = end?.id ?? run.to;
   if (end?.entry.next.length === 0 && end.id > (run.to ?? 0)) return { status: "success", to };

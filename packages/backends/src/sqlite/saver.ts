@@ -135,7 +135,7 @@ export class SqliteDriver implements SaverDriver {
   }
 
   private insert(threadId: string, token: string, seq: number, frame: string): boolean {
-    return this.db.sql(INSERT_FRAME).run(seq, frame, threadId, token).changes > 0;
+    return this.changes(INSERT_FRAME, seq, frame, threadId, token);
   }
 
   private changes(statement: string, ...parameters: unknown[]): boolean {

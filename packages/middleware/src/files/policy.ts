@@ -32,16 +32,16 @@ export interface FileRules extends PermissionOptions {
   backend?: BackendSource;
 }
 
-/** The key in `configurable` of the `FileRules` of each agent above a graph. */
+/** The key in `configurable` of the backend and the policy of each agent above a graph. */
 export const RULES_ABOVE = Symbol("the denials of the agents above this graph");
 
 /** A tool's own rules, with any that its run is held to. Those were written for backends that may differ from its own. */
 export function policyFor({ backend, policy }: Setting, runtime: ToolRuntime): FilePolicy | undefined {
-  const above: readonly FileRules[] | undefined = Reflect.get(runtime.configurable, RULES_ABOVE);
+  const above: readonly Partial<Setting>[] | undefined = Reflect.get(runtime.configurable, RULES_ABOVE);
   if (!above?.length) return policy;
   const own = openFiles(backend, runtime);
   const carried = above.flatMap(
-    (rules) => policyOf(rules)?.carriedOver(openFiles(rules.backend, runtime).backend, own.backend, own.scope) ?? [],
+    (parent) => parent.policy?.carriedOver(openFiles(parent.backend, runtime).backend, own.backend, own.scope) ?? [],
   );
   return carried.length > 0 ? new FilePolicy(...carried, policy ?? []) : policy;
 }

@@ -9,7 +9,7 @@ import {
 } from "glassgraph/graph";
 import { overseerOf } from "../approval/approve.js";
 import type { InterruptOn } from "../approval/rules.js";
-import { type FileRules, RULES_ABOVE } from "../files/policy.js";
+import { type FileRules, policyOf, RULES_ABOVE } from "../files/policy.js";
 import { AdaptedGraph } from "./adapted.js";
 
 /**
@@ -37,6 +37,6 @@ function imposed(files: FileRules, own: readonly InterruptOn[]): Configurable {
   return {
     [GATES_ABOVE]: interruptOn,
     [OVERSEER]: interruptOn.length > 0 ? overseerOf(...interruptOn) : undefined,
-    [RULES_ABOVE]: [...(above[RULES_ABOVE] ?? []), files],
+    [RULES_ABOVE]: [...(above[RULES_ABOVE] ?? []), { backend: files.backend, policy: policyOf(files) }],
   };
 }

@@ -1,4 +1,4 @@
-import { type CallOutcome, commandOf, loopOf, openCalls } from "glassgraph/agent";
+import { type CallOutcome, commandOf, loopOf, type Message, openCalls } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { type AbandonedEffect, currentTask, effectsAfter, type Journal, type RunnableGraph } from "glassgraph/graph";
 import type { Handover } from "../collect/collect.js";
@@ -6,9 +6,9 @@ import { FileMerge } from "../collect/merge.js";
 import { type Child, childrenOf } from "./children.js";
 import { handoverOf, type State } from "./sharing.js";
 
-/** What each subagent that `state` still waits for had changed, by call id. On disk that would have landed too. */
+/** What each subagent that `messages` still wait for had changed, by call id. On disk that would have landed too. */
 export async function salvage(
-  { messages = [] }: State,
+  messages: readonly Message[],
   effects: readonly AbandonedEffect[],
   subagents: readonly Child[],
 ): Promise<Record<string, Handover>> {
@@ -41,10 +41,11 @@ export async function withPendingFiles(
   effects: readonly AbandonedEffect[] = [],
 ): Promise<State> {
   if (!state.files || graph.topology.fields.get("files") !== filesField) return state;
+  const { messages = [] } = state;
   const loop = loopOf(Object(graph).builder);
-  const handovers = { ...state.handovers, ...(await salvage(state, effects, loop ? childrenOf(loop) : [])) };
+  const handovers = { ...state.handovers, ...(await salvage(messages, effects, loop ? childrenOf(loop) : [])) };
   let { files } = state;
-  for (const { id } of openCalls(state.messages ?? [])) {
+  for (const { id } of openCalls(messages)) {
     const effect = effectOf(id, effects);
     const update = Object(effect?.status === "done" && commandOf(effect.result as CallOutcome)?.update);
     files = updated(files, update.files);
