@@ -1,9 +1,31 @@
 export type Awaitable<T> = T | Promise<T>;
 
 /** For code that awaits only what it must: under `AsyncLocalStorage`, each promise costs a dozen calls. */
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+export function isThenable<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
+  return typeof (value as PromiseLike<T> | undefined)?.then === "function";
 }
+
+/** Gives `value` to `next`: at once, unless it is a promise. */
+export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
+  return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
+}
+
+let turn: Promise<void> | undefined;
+let lastTurnAt = Date.now();
+
+/** The event loop's next turn. All who wait for it share one promise, so they go on together and can share their writes. */
+export function nextTurn(): Promise<void> {
+  turn ??= new Promise((resolve) =>
+    setImmediate(() => {
+      turn = undefined;
+      lastTurnAt = Date.now();
+      resolve();
+    }),
+  );
+  return turn;
+}
+
+export const isTurnOverdue = (): boolean => Date.now() - lastTurnAt >= 20;
 
 /** Waits `ms`, or rejects as soon as `signal` fires. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {

@@ -168,8 +168,15 @@ export function inlineData(url = ""): { mimeType: string; data: string } | undef
 
 function areWholeCalls(calls: unknown): calls is readonly ToolCall[] {
   if (!Array.isArray(calls)) return false;
-  for (const call of calls) if (!call?.id || typeof call.name !== "string" || !isRecord(call.args)) return false;
-  return calls.length < 2 || new Set(calls.map(({ id }) => id)).size === calls.length;
+  for (let index = 0; index < calls.length; index++) {
+    const call = calls[index];
+    if (!call?.id || typeof call.name !== "string" || !isRecord(call.args)) return false;
+  }
+  return haveDistinctIds(calls);
+}
+
+export function haveDistinctIds(items: readonly { id: string }[]): boolean {
+  return items.length < 2 || new Set(items.map(({ id }) => id)).size === items.length;
 }
 
 function toToolCalls(calls: unknown): readonly ToolCall[] {

@@ -1,5 +1,5 @@
-import { Annotation, appendItems, InvalidUpdateError, isRecord, type Lineage, lineageOf } from "glassgraph/graph";
-import { type Message, type MessageLike, toMessage } from "./message.js";
+import { Annotation, appendItems, InvalidUpdateError, type Lineage, lineageOf } from "glassgraph/graph";
+import { haveDistinctIds, type Message, type MessageLike, toMessage } from "./message.js";
 
 /** As the id of a `RemoveMessage`, removes every message before it. */
 export const REMOVE_ALL_MESSAGES = "__remove_all__";
@@ -24,11 +24,16 @@ export function messagesStateReducer(current: readonly Message[], update: Messag
   // In a field without a default, the first write is the value just as it was written.
   if (!Array.isArray(current) || isPair(current)) return messagesStateReducer(toMessages(current ?? []), update);
   const changes = toChanges(update);
+  return areAllNew(changes, current) ? appendItems(current, changes) : rewriteTail(current, changes);
+}
+
+function areAllNew(changes: readonly Change[], current: readonly Message[]): changes is Message[] {
   const { places } = indexOf(current);
-  const isNew = (change: Change): change is Message =>
-    change.role !== "remove" && (places.get(change.id) ?? Infinity) >= current.length;
-  const distinct = changes.length < 2 || new Set(changes.map(({ id }) => id)).size === changes.length;
-  return distinct && changes.every(isNew) ? appendItems(current, changes) : rewriteTail(current, changes);
+  for (let index = 0; index < changes.length; index++) {
+    const { role, id } = changes[index] as Change;
+    if (role === "remove" || (places.get(id) ?? Infinity) < current.length) return false;
+  }
+  return haveDistinctIds(changes);
 }
 
 /** Leaves alone the messages before the first one that changes, so that reordering a turn does not reread the history. */
@@ -64,11 +69,11 @@ function rewrite(current: readonly Message[], changes: readonly Change[]): Messa
 }
 
 function toChanges(update: MessagesUpdate): Change[] {
-  const items: readonly unknown[] = Array.isArray(update) && !isPair(update) ? update : [update];
-  return items.map((item) =>
-    isRecord(item) && item.role === "remove" ? (item as Change & typeof item) : toMessage(item as MessageLike),
-  );
+  return Array.isArray(update) && !isPair(update) ? update.map(toChange) : [toChange(update)];
 }
+
+const toChange = (item: unknown) =>
+  Object(item).role === "remove" ? (item as Change) : toMessage(item as MessageLike);
 
 /** Tells `["user", "Hello"]` from a list of two texts. */
 const isPair = (list: readonly unknown[]) =>

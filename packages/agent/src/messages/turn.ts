@@ -22,10 +22,9 @@ export function lastTurn(messages: readonly Message[]): Turn | undefined {
 /** The calls of the latest reply that have no result yet. */
 export function openCalls(messages: readonly Message[]): readonly ToolCall[] {
   const turn = lastTurn(messages);
-  const calls = turn?.reply.tool_calls ?? [];
-  if (!turn?.results.length) return calls;
+  if (!turn?.results.length) return turn?.reply.tool_calls ?? [];
   const answered = new Set(turn.results.map((result) => result.tool_call_id));
-  return calls.filter(({ id }) => !answered.has(id));
+  return turn.reply.tool_calls.filter(({ id }) => !answered.has(id));
 }
 
 /**

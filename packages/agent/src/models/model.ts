@@ -1,4 +1,4 @@
-import { changed, currentTask, effect, seal } from "glassgraph/graph";
+import { currentTask, effect, seal, type TaskInfo } from "glassgraph/graph";
 import { type AIMessage, type Message, newId, type ToolCall, toMessage } from "../messages/message.js";
 import { indexOf, toMessages } from "../messages/reducer.js";
 import { checkChoice, type ToolChoice, withChoice } from "./choice.js";
@@ -73,13 +73,9 @@ export interface CallOptions extends Partial<GenerateOptions> {
 /** Asks a model. Inside a graph the call is a recorded effect, and its tokens reach the `messages` stream. */
 export function callModel(model: ChatModel, asked: ModelRequest, options: CallOptions = {}): Promise<AIMessage> {
   const request = withChoice(asked, model.toolChoice);
-  const input = {
-    provider: model.provider ?? "",
-    model: model.model ?? "",
-    params: model.params ?? NO_PARAMS,
-    ...request,
-    ...(request.providerTools && { providerTools: request.providerTools.map(withoutCredentials) }),
-  };
+  const about = { provider: model.provider ?? "", model: model.model ?? "", params: model.params ?? NO_PARAMS };
+  const input = Object.assign(about, request);
+  if (request.providerTools) input.providerTools = request.providerTools.map(withoutCredentials);
   return effect({ kind: "model", name: options.name ?? "model", input, perAttempt: true }, () =>
     generate(model, request, options),
   );
@@ -90,33 +86,50 @@ const NO_PARAMS = seal({}, "params");
 /** A provider's tool that reaches a third party, such as a remote MCP server, carries that party's key. */
 const withoutCredentials = ({ authorization: _, headers: __, ...tool }: ProviderTool) => tool;
 
-async function generate(model: ChatModel, request: ModelRequest, options: CallOptions): Promise<AIMessage> {
+function generate(model: ChatModel, request: ModelRequest, options: CallOptions): Promise<AIMessage> {
   const task = currentTask();
   const id = newId("msg");
-  const shows = !options.silent && task?.wants("messages");
-  let shown = false;
-  const onDelta = async (delta: ModelDelta) => {
-    shown = true;
-    const chunk = { id, role: "assistant", content: "", ...delta };
-    if (shows) await task?.show(chunk);
-    await options.onDelta?.(delta);
-  };
-  const relays = !options.silent && task?.wants("provider");
+  const relay = !options.silent && task?.wants("messages") ? new Relay(task, id, options) : undefined;
   const own = options.signal;
-  const reply = await model.generate(request, {
+  const asking = model.generate(request, {
     signal: own && task ? AbortSignal.any([own, task.config.signal]) : (own ?? task?.config.signal),
     stream: options.stream ?? task?.config.configurable.stream !== false,
-    onDelta: shows || options.onDelta ? onDelta : undefined,
-    onEvent: relays ? (event) => task?.emit("provider", { event, namespace: task.namespace }) : options.onEvent,
+    onDelta: relay?.onDelta ?? options.onDelta,
+    onEvent: !options.silent && task?.wants("provider") ? relayEvents(task) : options.onEvent,
   });
-  const message = toMessage(
-    changed<object, { id: string; role: string }>(reply, { id, role: "assistant" }),
-  ) as AIMessage;
-  checkChoice(request, message);
-  // The text has been shown already. What only the whole reply has, such as its calls, follows it.
-  if (shows && shown) await task?.show(closingChunk(message));
-  return message;
+  return Promise.resolve(asking).then((reply) => {
+    const filled = Object.assign({ id, role: "assistant", content: "", tool_calls: [] }, reply as object);
+    const message = toMessage(Object.assign(filled, { id, role: "assistant" })) as AIMessage;
+    checkChoice(request, message);
+    return relay?.close(message) ?? message;
+  });
 }
+
+/** Shows a reply on the `messages` stream as it comes. */
+class Relay {
+  private shown = false;
+
+  constructor(
+    private readonly task: TaskInfo,
+    private readonly id: string,
+    private readonly options: CallOptions,
+  ) {}
+
+  readonly onDelta = async (delta: ModelDelta): Promise<void> => {
+    this.shown = true;
+    const chunk = { id: this.id, role: "assistant", content: "", ...delta };
+    await this.task.show(chunk);
+    await this.options.onDelta?.(delta);
+  };
+
+  /** The text has been shown already. What only the whole reply has, such as its calls, follows it. */
+  async close(message: AIMessage): Promise<AIMessage> {
+    if (this.shown) await this.task.show(closingChunk(message));
+    return message;
+  }
+}
+
+const relayEvents = (task: TaskInfo) => (event: unknown) => task.emit("provider", { event, namespace: task.namespace });
 
 export function closingChunk({ reasoning: _, provider: __, ...message }: AIMessage): AIMessage {
   return { ...message, content: "" };
@@ -126,8 +139,10 @@ export function closingChunk({ reasoning: _, provider: __, ...message }: AIMessa
 export function splitSystem(transcript: readonly Message[], prompt = ""): Pick<ModelRequest, "system" | "messages"> {
   const index = Object.isFrozen(transcript) ? indexOf(transcript) : undefined;
   const plain = index && Math.min(index.firstLoose, index.system[0] ?? Infinity) >= transcript.length;
-  if (plain) return { system: prompt, messages: transcript };
-  const all = toMessages(transcript);
+  return plain ? { system: prompt, messages: transcript } : takeOutSystem(toMessages(transcript), prompt);
+}
+
+function takeOutSystem(all: readonly Message[], prompt: string): Pick<ModelRequest, "system" | "messages"> {
   const texts = all.flatMap((message) => (message.role === "system" ? message.content : []));
   return {
     system: [prompt, ...texts].filter(Boolean).join("\n\n"),

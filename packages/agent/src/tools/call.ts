@@ -1,7 +1,16 @@
-import { currentTask, effect, isControlFlow, isThenable, messageOf, suggest, type TaskInfo } from "glassgraph/graph";
+import {
+  type Awaitable,
+  andThen,
+  currentTask,
+  eagerEffect,
+  isControlFlow,
+  messageOf,
+  suggest,
+  type TaskInfo,
+} from "glassgraph/graph";
 import type { ToolCall } from "../messages/message.js";
 import { type CallOutcome, failed, finish, UNKNOWN_OUTCOME } from "./outcome.js";
-import { parseWith } from "./schema.js";
+import { type Parsed, parseWith } from "./schema.js";
 import type { Tool, ToolRuntime } from "./tool.js";
 
 /** Takes one call from request to result. Unless `rethrow` is set, whatever goes wrong is an error result. */
@@ -10,44 +19,53 @@ export function runCall(
   tools: ReadonlyMap<string, Tool>,
   runtime: ToolRuntime,
   rethrow: boolean,
-): Promise<CallOutcome> {
-  const { name, invalid } = call;
-  const run = () => {
-    const tool = tools.get(name);
-    if (tool && !invalid) return record(call, tool, () => execute(call, tool, runtime, rethrow));
-    const why = invalid
-      ? `${name} did not run. ${invalid}`
-      : `There is no tool "${name}". ${suggest(name, tools.keys())}`;
-    return rethrow ? Promise.reject(new Error(why)) : Promise.resolve(failed(call, why));
-  };
+): Awaitable<CallOutcome> {
   const task = currentTask();
-  return task?.wants("tools") ? announced(task, call, run) : run();
+  if (!task?.wants("tools")) return record(call, tools, runtime, rethrow);
+  return announced(task, call, () => record(call, tools, runtime, rethrow));
 }
 
 /** Makes the call a recorded effect, so that a resume or a replay finds its outcome. */
-function record(call: ToolCall, { idempotent, pure, delegates }: Tool, work: () => Promise<CallOutcome>) {
+function record(call: ToolCall, tools: ReadonlyMap<string, Tool>, runtime: ToolRuntime, rethrow: boolean) {
+  const tool = tools.get(call.name);
+  if (!tool || call.invalid) return refuse(call, tools, rethrow);
+  const { idempotent, pure, delegates } = tool;
   const once = !idempotent && !pure && !delegates;
   const ifUnknown = () => failed(call, UNKNOWN_OUTCOME);
-  return effect(
+  return eagerEffect(
     { kind: "tool", name: call.name, key: call.id, input: call.args, once, pure, delegates, ifUnknown },
-    work,
+    () => execute(call, tool, runtime, rethrow),
   );
 }
 
+function refuse(call: ToolCall, tools: ReadonlyMap<string, Tool>, rethrow: boolean): CallOutcome {
+  const { name, invalid } = call;
+  const why = invalid
+    ? `${name} did not run. ${invalid}`
+    : `There is no tool "${name}". ${suggest(name, tools.keys())}`;
+  if (rethrow) throw new Error(why);
+  return failed(call, why);
+}
+
 /** Checks the arguments and runs the tool. The check is part of the effect, since a schema may look at the world. */
-async function execute(call: ToolCall, tool: Tool, runtime: ToolRuntime, rethrow: boolean): Promise<CallOutcome> {
-  try {
-    const checking = parseWith(tool.schema, call.args);
-    const parsed = checking instanceof Promise ? await checking : checking;
-    if (parsed.problem !== undefined) throw new Error(`Invalid arguments for ${call.name}: ${parsed.problem}`);
-    runtime.signal.throwIfAborted();
-    const { timeoutMs } = tool;
-    const running = timeoutMs ? runWithin(timeoutMs, tool, parsed.value, runtime) : tool.run(parsed.value, runtime);
-    return finish(call, isThenable(running) ? await running : running);
-  } catch (error) {
+function execute(call: ToolCall, tool: Tool, runtime: ToolRuntime, rethrow: boolean): Awaitable<CallOutcome> {
+  const onError = (error: unknown) => {
     if (rethrow || isControlFlow(error) || runtime.signal.aborted) throw error;
     return failed(call, messageOf(error));
+  };
+  try {
+    const returned = andThen(parseWith(tool.schema, call.args), (parsed) => runChecked(tool, parsed, runtime));
+    const outcome = andThen(returned, (value) => finish(call, value));
+    return outcome instanceof Promise ? outcome.catch(onError) : outcome;
+  } catch (error) {
+    return onError(error);
   }
+}
+
+function runChecked(tool: Tool, parsed: Parsed<unknown>, runtime: ToolRuntime): unknown {
+  if (parsed.problem !== undefined) throw new Error(`Invalid arguments for ${tool.name}: ${parsed.problem}`);
+  runtime.signal.throwIfAborted();
+  return tool.timeoutMs ? runWithin(tool.timeoutMs, tool, parsed.value, runtime) : tool.run(parsed.value, runtime);
 }
 
 async function runWithin(ms: number, tool: Tool, args: unknown, runtime: ToolRuntime): Promise<unknown> {
@@ -68,7 +86,7 @@ async function runWithin(ms: number, tool: Tool, args: unknown, runtime: ToolRun
 }
 
 /** Tells the `tools` stream of a call's start and end. */
-async function announced(task: TaskInfo, call: ToolCall, run: () => Promise<CallOutcome>): Promise<CallOutcome> {
+async function announced(task: TaskInfo, call: ToolCall, run: () => Awaitable<CallOutcome>): Promise<CallOutcome> {
   const about = { toolCallId: call.id, name: call.name };
   task.emit("tools", { event: "on_tool_start", ...about, input: call.args });
   const outcome = await run();

@@ -1,4 +1,13 @@
-import { Command, checkOptions, currentTask, END, isControlFlow, noteOrigin } from "glassgraph/graph";
+import {
+  type Awaitable,
+  andThen,
+  Command,
+  checkOptions,
+  currentTask,
+  END,
+  isControlFlow,
+  noteOrigin,
+} from "glassgraph/graph";
 import type { Message, ToolCall } from "../messages/message.js";
 import { messagesStateReducer } from "../messages/reducer.js";
 import { openCalls } from "../messages/turn.js";
@@ -44,16 +53,26 @@ export class ToolNode {
     if (new.target === ToolNode) noteOrigin(this, { maker: ToolNode, args: [tools, options] });
   }
 
-  async invoke(state: MessagesState): Promise<{ messages: Message[] } | Command[]> {
+  async invoke(state: MessagesState): Promise<Results> {
+    return this.answer(state);
+  }
+
+  static {
+    Object.assign(ToolNode.prototype.invoke, { eager: ToolNode.prototype.answer });
+  }
+
+  private answer(state: MessagesState): Awaitable<Results> {
     const overseer: Overseer | undefined = Reflect.get(currentTask()?.config.configurable ?? {}, OVERSEER);
-    const decided = overseer ? await overseer(this.callsIn(state.messages), this.tools, state) : [];
+    if (overseer) return this.overseen(state, overseer);
+    const calls = this.callsIn(state.messages);
+    if (calls.length !== 1) return this.runAll(calls, state).then((outcomes) => resultsOf(outcomes));
+    return andThen(this.run(calls[0] as ToolCall, state), (outcome) => resultsOf([outcome]));
+  }
+
+  private async overseen(state: MessagesState, overseer: Overseer): Promise<Results> {
+    const decided = await overseer(this.callsIn(state.messages), this.tools, state);
     const transcript = decided.length > 0 ? messagesStateReducer(state.messages, decided) : state.messages;
-    const calls = this.callsIn(transcript);
-    const outcomes =
-      calls.length === 1 ? [await this.run(calls[0] as ToolCall, state)] : await this.runAll(calls, state);
-    const messages = decided.concat(outcomes.map(({ message }) => message));
-    const commands = outcomes.map(commandOf).filter((command) => command !== undefined);
-    return commands.length > 0 ? [new Command({ update: { messages } }), ...commands] : { messages };
+    return resultsOf(await this.runAll(this.callsIn(transcript), state), decided);
   }
 
   private callsIn(messages: readonly Message[]): readonly ToolCall[] {
@@ -66,24 +85,33 @@ export class ToolNode {
     // Sequential calls form one line, in which each sees the state that the last one left.
     let state: object = start;
     let last: Promise<CallOutcome> | undefined;
+    const run = async (call: ToolCall, given: object) => this.run(call, given);
     const running = calls.map((call) => {
-      if (!this.options.sequential && !this.tools.get(call.name)?.sequential) return this.run(call, start);
+      if (!this.options.sequential && !this.tools.get(call.name)?.sequential) return run(call, start);
       const next = (outcome: CallOutcome) => {
         state = stateAfter(state, outcome);
         return this.run(call, state);
       };
-      last = last ? last.then(next) : this.run(call, start);
+      last = last ? last.then(next) : run(call, start);
       return last;
     });
     const allEnded = Promise.all(running.map((outcome) => outcome.catch(unlessControlFlow)));
     return allEnded.then(() => Promise.all(running));
   }
 
-  private run(call: ToolCall, state: object): Promise<CallOutcome> {
+  private run(call: ToolCall, state: object): Awaitable<CallOutcome> {
     const runtime = ambientRuntime(call.id);
     runtime.state = state as typeof runtime.state;
     return runCall(call, this.tools, runtime, this.options.handleToolErrors === false);
   }
+}
+
+type Results = { messages: Message[] } | Command[];
+
+function resultsOf(outcomes: readonly CallOutcome[], decided: readonly Message[] = []): Results {
+  const messages = decided.concat(outcomes.map(({ message }) => message));
+  if (!outcomes.some(({ command }) => command)) return { messages };
+  return [new Command({ update: { messages } }), ...outcomes.map(commandOf).filter((command) => command !== undefined)];
 }
 
 function stateAfter(state: object, outcome: CallOutcome): object {

@@ -27,6 +27,8 @@ const INSERT_FRAME = `INSERT INTO frames SELECT (id << 32) | ?, ? FROM threads W
 export class SqliteDriver implements SaverDriver {
   /** While one run writes again and again, no other is there to share a transaction with. */
   private lastToken?: string;
+  /** The tokens of the leases taken here. With only one, a sync has no company to wait for. */
+  private readonly held = new Set<string>();
 
   constructor(readonly db: Database) {}
 
@@ -67,7 +69,7 @@ export class SqliteDriver implements SaverDriver {
       WHERE lease_token IS NULL OR lease_until <= @now OR lease_token = @evict`;
     return this.db.write(() => {
       if (this.db.sql(upsert).run({ threadId, token, holder, ttlMs, evict, now: Date.now() }).changes > 0)
-        return undefined;
+        return void this.held.add(token);
       return this.db
         .sql<Lease>("SELECT lease_token AS token, lease_holder AS holder FROM threads WHERE name = ?")
         .get(threadId);
@@ -82,6 +84,7 @@ export class SqliteDriver implements SaverDriver {
   }
 
   release(threadId: string, token: string) {
+    this.held.delete(token);
     return this.db.write(() => {
       this.changes(
         `DELETE FROM threads WHERE ${HELD} AND NOT EXISTS (SELECT 1 FROM frames WHERE frames.id = threads.id << 32)`,
@@ -96,9 +99,9 @@ export class SqliteDriver implements SaverDriver {
 
   append(threadId: string, token: string, seq: number, frame: string, sync: boolean) {
     const insert = () => this.insert(threadId, token, seq, frame);
-    const alone = this.lastToken === token;
+    const alone = sync ? this.held.size === 1 : this.lastToken === token;
     this.lastToken = token;
-    return alone && !sync ? this.db.writeNow(insert) : this.db.write(insert, sync);
+    return alone ? this.db.writeNow(insert, sync) : this.db.write(insert, sync);
   }
 
   async replace(threadId: string, token: string, frames: readonly string[]) {

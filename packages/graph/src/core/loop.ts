@@ -1,17 +1,20 @@
 import { GraphRecursionError, RunDrainedError } from "../errors.js";
-import type { Pause, Task } from "../journal/entries.js";
+import type { Pause } from "../journal/entries.js";
 import { announcePause, announceStep } from "../streams/announce.js";
 import { holdsAt } from "../threads/breakpoints.js";
 import { valuesSoFar, valuesWith } from "../threads/stopped-step.js";
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
+import { isTurnOverdue, nextTurn } from "../waiting.js";
+import type { RunnableGraph } from "./compiled.js";
 import { START } from "./control.js";
 import { planStep } from "./plan.js";
 import { type Move, moveTo, type Position } from "./position.js";
 import { keepResult } from "./result.js";
 import type { Run } from "./run.js";
 import { applyWrites, type Values, type Write } from "./state.js";
-import { type Finished, runTask, type Settled } from "./task.js";
+import { runTasks } from "./step.js";
+import type { Finished, Settled } from "./task.js";
 import { placeOf } from "./topology.js";
 
 /** How a run ended, short of an error. */
@@ -22,9 +25,6 @@ export interface Outcome {
   /** For a graph used as a node: all that its own nodes wrote. */
   writes?: Write[];
 }
-
-/** How long a step waits for tasks that go on after their signal fired, so as to keep what they finish. */
-const GRACE_MS = { afterAbort: 10, afterSiblingFailed: 1000 };
 
 /** The loop. It takes steps from `start` until nothing is left to do, or the run pauses. */
 export async function runLoop(run: Run, start: Position): Promise<Outcome> {
@@ -39,9 +39,13 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
     if (holdsAt(run, at)) return pause(run, at, []);
     checkMayGoOn(run, at, taken);
 
-    let settled = await runTasks(run, at);
-    while (onlyWaitsForTurn(run, settled)) settled = await runTasks(run, at);
-    if (!settled.every(isFinished)) return pause(run, at, await stopStep(run, at, settled));
+    run.session.writer?.catchUpWhenIdle();
+    let settled = runTasks(run, at);
+    if (settled instanceof Promise) settled = await settled;
+    while (!settled.every(isFinished)) {
+      if (!onlyWaitsForTurn(run, settled)) return pause(run, at, await stopStep(run, at, settled));
+      settled = await runTasks(run, at);
+    }
 
     const mail = run.watchesMail && (await run.session.hasMail());
     const next = commit(run, at, settled, mail);
@@ -54,19 +58,10 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
   return { values: at.values, writes };
 }
 
-let lastBreath = Date.now();
-/** All runs wait on this one promise, so that they go on together and can share their writes. */
-let breath: Promise<void> | undefined;
-
 /** Waits for a stream's reader. Also lets timers run now and then, which a loop of quick nodes never would. */
-function breathe(run: Run): Promise<unknown> | undefined {
-  const reading = run.streams.length > 0 ? Promise.all(run.streams.map((stream) => stream.drained())) : undefined;
-  if (Date.now() - lastBreath < 20) return reading;
-  breath ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
-    lastBreath = Date.now();
-    breath = undefined;
-  });
-  return reading ? Promise.all([breath, reading]) : breath;
+function breathe({ streams }: Run): Promise<unknown> | undefined {
+  const turn = isTurnOverdue() ? nextTurn() : undefined;
+  return streams.length > 0 ? Promise.all([turn, ...streams.map((stream) => stream.drained())]) : turn;
 }
 
 function checkMayGoOn(run: Run, at: Position, taken: number): void {
@@ -79,43 +74,6 @@ function checkMayGoOn(run: Run, at: Position, taken: number): void {
       `Raise recursionLimit${run.journal ? ", or go on with invoke(null, config)" : ""}.`,
   );
 }
-
-/** Runs a step's tasks side by side on one state. A task that fails stops the others. */
-export function runTasks(run: Run, at: Position): Promise<Settled[]> {
-  return new Promise((resolve) => {
-    const settled: Settled[] = at.next.map(() => CUT_OFF);
-    let started = 0;
-    let running = 0;
-    let grace: NodeJS.Timeout | undefined;
-    const launch = (): void => {
-      while (running < run.maxConcurrency && !run.stopped) {
-        const index = started++;
-        const task = at.next[index];
-        if (!task) break;
-        running++;
-        runTask(run, at, task).then((outcome) => {
-          settled[index] = outcome;
-          running--;
-          if (outcome.status === "failed") run.fail(outcome.error);
-          launch();
-        });
-      }
-      if (running > 0) return;
-      if (grace) clearTimeout(grace);
-      run.onAbort = undefined;
-      resolve(settled);
-    };
-    // Named first: V8 puts a function written straight into a property in old memory, and with it the step's state.
-    const giveUpSoon = () => {
-      const ms = run.calledOff ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
-      grace = setTimeout(resolve, ms, settled);
-    };
-    run.onAbort = giveUpSoon;
-    launch();
-  });
-}
-
-const CUT_OFF: Settled = { status: "cut off" };
 
 export const isFinished = (task: Settled): task is Finished => task.status === "finished";
 
@@ -146,12 +104,11 @@ function pause(run: Run, at: Position, pauses: readonly Pause[]): Outcome {
 
 /** Folds a step's writes through the reducers, and follows its routes. */
 export function advance(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Move {
-  const values = (finished.length === 1 && finished[0]?.values) || applyWrites(run, at.values, finished);
-  const routes = at.waiting.slice();
-  for (const task of finished) for (const route of task.routes) routes.push(route);
+  const lone = finished.length === 1 ? finished[0] : undefined;
+  const values = lone?.values ?? applyWrites(run, at.values, finished);
+  const routes = at.waiting.concat(lone?.routes ?? finished.flatMap((task) => task.routes));
   const { next, waiting } = planStep(run.graph.topology, routes, run.view(values, mail));
-  const names = finished.map(({ node }) => node);
-  const ran = names.length > 1 ? [...new Set(names)] : names;
+  const ran = lone ? [lone.node] : [...new Set(finished.map((task) => task.node))];
   if (restoreBytes(at.values)) throw mutationError(`The node "${ran.join('" or "')}"`);
   const writes = run.asNode ? ownWrites(finished) : undefined;
   return { source: "loop", step: at.step + 1, values, next, waiting, ran, writes, mail: mail || undefined };
@@ -164,14 +121,16 @@ const ownWrites = (finished: readonly Finished[]) =>
  * A step is stored before the next begins, and before anyone hears of it. Between two steps of pure nodes that
  * nobody watches, it can share the next write: a crash would lose only what the journal can give again.
  */
-function store({ journal, session, streams, graph }: Run, from: Position, to: Position): Promise<void> | undefined {
-  if (!journal) return undefined;
-  const isPure = ({ node }: Task) => placeOf(graph.topology, node).pure;
-  const canWait = streams.length === 0 && to.next.length > 0 && from.next.every(isPure) && to.next.every(isPure);
-  if (!canWait) return session.writer?.flush();
-  session.writer?.flushSoon();
-  return undefined;
+function store({ journal, session, streams, graph, caller }: Run, from: Position, to: Position) {
+  const { writer } = session;
+  if (!journal || !writer) return undefined;
+  const canWait = streams.length === 0 && to.next.length > 0 && isPure(graph, from) && isPure(graph, to);
+  if (canWait) return writer.putOff();
+  return caller ? writer.flush() : writer.flushNow();
 }
+
+const isPure = ({ topology }: RunnableGraph, { next }: Position) =>
+  next.every(({ node }) => placeOf(topology, node).pure);
 
 /** Adds the step's checkpoint to the journal. */
 function commit(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Position {

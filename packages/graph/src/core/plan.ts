@@ -41,54 +41,77 @@ export interface View {
 
 /** Turns the routes out of one step, and those still waiting, into the next step. It changes nothing. */
 export function planStep(graph: Topology, routes: readonly Route[], view: View): Agenda {
-  const nodes: Route[] = [];
-  const sends: Route[] = [];
-  const crossed: Place[] = [];
-  const { ready, waiting } = passJoins(routes);
-  let deferred: Route[] = [];
-
-  const arrive = (route: Route): void => {
-    const place = placeOf(graph, route.node);
-    if (place.defer && !route.send && route.passed === undefined) return void deferred.push(route);
-    const detour = detourBefore(place, route, view);
-    if (detour) arrive(detour);
-    else if (route.send) sends.push(route);
-    else if (place.action) schedule(nodes, route);
-    else if (!crossed.includes(place)) {
-      crossed.push(place);
-      for (const onward of crossJunction(graph, place, route, view)) arrive(onward);
-    }
-  };
-
-  ready.forEach(arrive);
-  // Deferred places are let through only when nothing else is left to run.
-  while (nodes.length + sends.length === 0 && deferred.length > 0) {
-    const released = deferred;
-    deferred = [];
-    for (const route of released) arrive(changed(route, { passed: 0 }));
-  }
-  if (nodes.length > 1) nodes.sort((a, b) => (a.node < b.node ? -1 : 1));
-  const next = sends.length > 0 ? nodes.concat(sends) : nodes;
-  return { next, waiting: next.length > 0 ? waiting.concat(deferred) : [] };
+  const plan = new Plan(graph, view);
+  plan.follow(routes.some(isArm) ? plan.passJoins(routes) : routes);
+  return plan.close();
 }
 
-/** Lets through each join that has all its arms, and holds the arms of the others. */
-function passJoins(routes: readonly Route[]): { ready: readonly Route[]; waiting: Route[] } {
-  if (!routes.some((route) => route.join)) return { ready: routes, waiting: [] };
-  const ready = routes.filter((route) => !route.join);
-  const joins = new Map<string, Map<string, Route>>();
-  for (const route of routes) {
-    if (!route.join) continue;
-    const key = [route.node, ...route.join.of].join("|");
-    joins.set(key, (joins.get(key) ?? new Map()).set(route.join.from, route));
+const isArm = (route: Route) => route.join !== undefined;
+
+/** The next step, while its routes come in. */
+class Plan {
+  private readonly nodes: Route[] = [];
+  private readonly sends: Route[] = [];
+  private readonly arms: Route[] = [];
+  private readonly crossed: Place[] = [];
+  private deferred: Route[] = [];
+
+  constructor(
+    private readonly graph: Topology,
+    private readonly view: View,
+  ) {}
+
+  /** Lets through each join that has all its arms, and holds the arms of the others. */
+  passJoins(routes: readonly Route[]): Route[] {
+    const ready = routes.filter((route) => !route.join);
+    const joins = new Map<string, Map<string, Route>>();
+    for (const route of routes) {
+      if (!route.join) continue;
+      const key = [route.node, ...route.join.of].join("|");
+      joins.set(key, (joins.get(key) ?? new Map()).set(route.join.from, route));
+    }
+    for (const arms of joins.values()) {
+      const [first] = arms.values();
+      if (first && arms.size === first.join?.of.length) ready.push({ node: first.node });
+      else this.arms.push(...arms.values());
+    }
+    return ready;
   }
-  const waiting: Route[] = [];
-  for (const arms of joins.values()) {
-    const [first] = arms.values();
-    if (first && arms.size === first.join?.of.length) ready.push({ node: first.node });
-    else waiting.push(...arms.values());
+
+  follow(routes: readonly Route[]): void {
+    routes.forEach(this.arrive, this);
   }
-  return { ready, waiting };
+
+  /** Deferred places are let through only when nothing else is left to run. */
+  close(): Agenda {
+    const { nodes, sends } = this;
+    while (nodes.length + sends.length === 0 && this.deferred.length > 0) {
+      const released = this.deferred;
+      this.deferred = [];
+      released.forEach(this.enter, this);
+    }
+    if (nodes.length > 1) nodes.sort((a, b) => (a.node < b.node ? -1 : 1));
+    const next = sends.length > 0 ? nodes.concat(sends) : nodes;
+    return { next, waiting: next.length > 0 ? this.arms.concat(this.deferred) : [] };
+  }
+
+  private arrive(route: Route): void {
+    const waits = placeOf(this.graph, route.node).defer && !route.send && route.passed === undefined;
+    if (waits) this.deferred.push(route);
+    else this.enter(route);
+  }
+
+  private enter(route: Route): void {
+    const place = placeOf(this.graph, route.node);
+    const detour = detourBefore(place, route, this.view);
+    if (detour) this.arrive(detour);
+    else if (route.send) this.sends.push(route);
+    else if (place.action) schedule(this.nodes, route);
+    else if (!this.crossed.includes(place)) {
+      this.crossed.push(place);
+      this.follow(crossJunction(this.graph, place, route, this.view));
+    }
+  }
 }
 
 /** The route to the next insertion before `place` whose `when` holds, if there is one. */
@@ -103,11 +126,14 @@ function detourBefore(place: Place, route: Route, view: View): Route | undefined
 
 /** A node runs once however many routes arrive, and then all that they held goes on. */
 function schedule(nodes: Route[], second: Route): void {
-  const index = nodes.findIndex(({ node }) => node === second.node);
-  const first = index >= 0 && nodes[index];
-  if (!first) return void nodes.push(second);
+  let index = 0;
+  while (index < nodes.length && nodes[index]?.node !== second.node) index++;
+  nodes[index] = index < nodes.length ? merged(nodes[index] as Route, second) : second;
+}
+
+function merged(first: Route, second: Route): Route {
   const held = (first.held || second.held) && [...(first.held ?? []), ...(second.held ?? [])];
-  nodes[index] = routeTo(first.node, first.chosenBy === second.chosenBy ? first.chosenBy : undefined, held);
+  return routeTo(first.node, first.chosenBy === second.chosenBy ? first.chosenBy : undefined, held);
 }
 
 function crossJunction(graph: Topology, place: Place, { chosenBy }: Route, view: View): Route[] {
@@ -126,18 +152,30 @@ type Answer = Route[] | Promise<Route[]>;
  */
 export function leave(graph: Topology, from: Route, view: View, chooser?: string): Answer {
   const place = placeOf(graph, from.node);
-  const { held = [], leaving = 0 } = from;
-  for (let index = leaving; index < place.after.length; index++) {
-    const insertion = place.after[index] as Insertion;
+  const { held, leaving = 0 } = from;
+  const { after, routers } = place;
+  for (let index = leaving; index < after.length; index++) {
+    const insertion = after[index] as Insertion;
     if (!holds(insertion, view.values, false)) continue;
-    return [routeTo(insertion.node, chooser, [{ node: place.name, leaving: index + 1, held }])];
+    return [routeTo(insertion.node, chooser, [{ node: place.name, leaving: index + 1, held: held ?? [] }])];
   }
-  let routes: Answer = place.edges.map(({ to, join }) =>
-    join ? { node: to, join: { of: join, from: place.name } } : routeTo(to, chooser),
+  let routes: Answer = place.edges.length > 0 ? alongEdges(place, chooser) : [];
+  for (let index = 0; index < routers.length; index++) {
+    routes = both(routes, ask(graph, place, routers[index] as Router, view, chooser));
+  }
+  return held ? goOn(graph, routes, held, view) : routes;
+}
+
+function alongEdges({ name, edges }: Place, chooser?: string): Route[] {
+  return edges.map(({ to, join }) => (join ? { node: to, join: { of: join, from: name } } : routeTo(to, chooser)));
+}
+
+/** `routes`, and after them those that a node `held`. */
+function goOn(graph: Topology, routes: Answer, held: readonly Route[], view: View): Answer {
+  return held.reduce(
+    (all, route) => both(all, route.leaving === undefined ? [route] : leave(graph, route, view)),
+    routes,
   );
-  for (const router of place.routers) routes = both(routes, ask(graph, place, router, view, chooser));
-  for (const route of held) routes = both(routes, route.leaving === undefined ? [route] : leave(graph, route, view));
-  return routes;
 }
 
 /** Both lists of routes. It makes a promise only if one of them is one. */
@@ -156,13 +194,13 @@ function routeTo(node: string, chosenBy?: string, held?: Route[]): Route {
 /** Calls a router, and turns its answer into routes. */
 export function ask(graph: Topology, { name, action }: Place, router: Router, view: View, chooser?: string): Answer {
   const chosenBy = action || name === START ? name : chooser;
-  const toRoutes = (answer: unknown) =>
-    (Array.isArray(answer) ? answer : [answer]).map((choice) => {
-      const target = choice instanceof Send ? choice : followPath(name, router, String(choice));
-      const route = toRoute(graph, target, name, view.storable);
-      if (chosenBy) route.chosenBy = chosenBy;
-      return route;
-    });
+  const toChosen = (choice: unknown) => {
+    const target = choice instanceof Send ? choice : followPath(name, router, String(choice));
+    const route = toRoute(graph, target, name, view.storable);
+    if (chosenBy) route.chosenBy = chosenBy;
+    return route;
+  };
+  const toRoutes = (answer: unknown) => (Array.isArray(answer) ? answer.map(toChosen) : [toChosen(answer)]);
   const answer = router.route(view.values as never, view.config);
   return answer instanceof Promise ? answer.then(toRoutes) : toRoutes(answer);
 }

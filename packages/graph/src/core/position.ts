@@ -3,6 +3,7 @@ import type { CheckpointEntry, Task } from "../journal/entries.js";
 import { ancestry } from "../journal/excerpt.js";
 import type { Checkpoint } from "../journal/journal.js";
 import { packRoutes, unpackRoutes } from "../journal/packed-routes.js";
+import type { JournalWriter } from "../journal/writer.js";
 import { movedMembers } from "../subgraphs/members.js";
 import { diff } from "../values/diff.js";
 import { changed } from "../values/path.js";
@@ -36,15 +37,27 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
   const { values, step, waiting } = move;
   const id = journal?.newId() ?? 0;
   const next = move.next.map((route) => changed(route, { id: route.id ?? journal?.newId() ?? ++session.lastTaskId }));
-  if (!journal || !session.writer) return { values, step, next, waiting };
+  const checkpoint = journal && session.writer && addCheckpoint(run, session.writer, from, move, id, next);
+  return { values, step, next, waiting, checkpoint };
+}
 
+function addCheckpoint(
+  run: Run,
+  writer: JournalWriter,
+  from: Checkpoint | undefined,
+  move: Move,
+  id: number,
+  next: Task[],
+) {
+  const { journal } = writer;
+  const { values, step, waiting } = move;
   // A subgraph's input is mostly its parent's state, so its first step is stored as a change to that.
   const opening = from && !from.parent && run.caller?.at.checkpoint;
   const base = opening || from;
   const shape = shapeText(run.graph.topology);
   const entersCall = run.call !== undefined && from?.call !== run.call;
-  const notes = run.caller ? undefined : session.takeNotes(move.source);
-  session.writer.add({
+  const notes = run.caller ? undefined : run.session.takeNotes(move.source);
+  writer.add({
     type: "checkpoint",
     id,
     parent: from?.id,
@@ -68,7 +81,7 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
   const checkpoint = journal.checkpoint(id);
   checkpoint.state.hold(values);
   from?.state.release();
-  return { values, step, next, waiting, checkpoint };
+  return checkpoint;
 }
 
 /** The position that a checkpoint stands for. */

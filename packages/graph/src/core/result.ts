@@ -11,7 +11,7 @@ import { ParentCommand } from "./control-flow.js";
 import { type Route, toRoute } from "./plan.js";
 import type { Position } from "./position.js";
 import type { Run } from "./run.js";
-import { refuseConflicts, toWrites, type Write } from "./state.js";
+import { refuseConflicts, toWrites, type Values, type Write } from "./state.js";
 
 /** What a node gave. */
 export interface Result {
@@ -32,9 +32,13 @@ export function readResult(run: Run, at: Position, { id, node, send }: Task, ret
   const author = `The node "${node}"`;
   if (restoreBytes(at.values) || restoreBytes(send?.args)) throw mutationError(author);
   if (returned instanceof OwnWrites) return { id, node, writes: returned.writes, goto: [] };
-  const parts: unknown[] = Array.isArray(returned) ? returned : [returned];
-  if (!parts.some(isCommand)) return { id, node, writes: toWrites(run, returned, author), goto: [] };
+  if (isCommand(returned)) return readCommands(run, id, node, [returned]);
+  if (Array.isArray(returned) && returned.some(isCommand)) return readCommands(run, id, node, returned);
+  return { id, node, writes: toWrites(run, returned, author), goto: [] };
+}
 
+function readCommands(run: Run, id: number, node: string, parts: readonly unknown[]): Result {
+  const author = `The node "${node}"`;
   checkCommands(run, parts.filter(isCommand), author);
   const writes: Write[] = [];
   const goto: Route[] = [];
@@ -78,13 +82,12 @@ export function keepResult(run: Run, { values }: Position, result: Result): Prom
 }
 
 /** The result that `keepResult` stored, if any. */
-export function storedResult(
-  { values }: Position,
-  { id, node, applied }: Task,
-  entry?: ResultEntry,
-): Result | undefined {
-  if (applied) return { id, node, writes: [], ...applied };
-  if (!entry) return undefined;
+export function storedResult({ values }: Position, task: Task, entry?: ResultEntry): Result | undefined {
+  if (task.applied) return { id: task.id, node: task.node, writes: [], ...task.applied };
+  return entry && unpackResult(values, task, entry);
+}
+
+function unpackResult(values: Values, { id, node }: Task, entry: ResultEntry): Result {
   const writes = entry.writes.map(({ patch, ...write }) => ({
     ...write,
     value: applyPatches(getKey(values, write.key), [patch]),

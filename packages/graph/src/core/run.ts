@@ -11,6 +11,7 @@ import type { View } from "./plan.js";
 import type { Scope } from "./scope.js";
 import type { Session } from "./session.js";
 import type { StateRules, Values } from "./state.js";
+import type { Step } from "./step.js";
 
 /** Who reads a run, and how a subgraph's run hangs under its parent's. */
 export interface Placement {
@@ -45,8 +46,8 @@ export class Run implements StateRules {
   readonly latestEffects = new Map<string, Effect>();
   /** The state that the step under way started from. Once that has failed, with what its finished tasks wrote. */
   values?: Values;
-  /** Set by the step under way, to hear of an abort. */
-  onAbort?: () => void;
+  /** The step that waits for its tasks, to be told of an abort. */
+  step?: Step;
   /** Whether `stopper` has fired. Each step asks several times, and a signal is slow to ask. */
   stopped = false;
 
@@ -75,7 +76,7 @@ export class Run implements StateRules {
     setMaxListeners(0, this.stopper.signal);
     this.stopper.signal.addEventListener("abort", () => {
       this.stopped = true;
-      this.onAbort?.();
+      this.step?.giveUpSoon();
     });
   }
 

@@ -20,7 +20,7 @@ export class Scope {
   asked = 0;
   blocked = false;
   /** The recorded effects that code here has not asked for yet, by kind, name and key. */
-  unclaimed?: Map<string, Effect[]>;
+  unclaimed?: ReadonlyMap<string, Effect[]>;
   /** Set inside an effect that a replay does not go into. */
   opaque = false;
   /** The paused subgraph calls that were gone on with although their input had changed. */
@@ -71,6 +71,11 @@ export class Scope {
     const forget = () => this.running?.delete(work);
     work.then(forget, forget);
     return work;
+  }
+
+  /** Whether its task is the only one that runs in this call, so that no other could share a write. */
+  get alone(): boolean {
+    return !this.run.caller && this.at.next.length === 1;
   }
 
   get busy(): boolean {

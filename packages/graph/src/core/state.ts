@@ -1,6 +1,7 @@
 import { InvalidUpdateError } from "../errors.js";
 import { suggest } from "../names.js";
 import { thaw } from "../values/bytes.js";
+import { freeze } from "../values/mark.js";
 import { type Dict, isRecord } from "../values/path.js";
 import { explainMutation } from "../values/read-only.js";
 import { adopt, describeType, seal } from "../values/seal.js";
@@ -32,8 +33,10 @@ export function toWrites({ fields, storable }: StateRules, update: unknown, auth
   if (!isRecord(update)) {
     throw new InvalidUpdateError(`${author} gave ${describeType(update)}. An update is an object of state keys.`);
   }
+  const keys = Object.keys(update);
   const writes: Write[] = [];
-  for (const key of Object.keys(update)) {
+  for (let index = 0; index < keys.length; index++) {
+    const key = keys[index] as string;
     const field = fields.get(key);
     if (!field) {
       throw new InvalidUpdateError(`${author} wrote the unknown key "${key}". ${suggest(key, fields.keys())}`);
@@ -57,21 +60,19 @@ export function applyWrites(
   if (tasks.length > 1) refuseConflicts(fields, tasks);
   const next: Dict = {};
   for (const key in values) next[key] = values[key];
-  for (const { writes } of tasks) {
-    for (const { key, value, overwrite } of writes) {
-      const field = fields.get(key);
-      try {
-        const reduces = field?.reducer && !overwrite && Object.hasOwn(next, key);
-        next[key] = reduces ? field.reducer?.(next[key], value) : value;
-      } catch (error) {
-        throw explainMutation(error, `The reducer of "${key}"`);
-      }
+  const reduce = ({ key, value, overwrite }: Write) => {
+    const reducer = overwrite ? undefined : fields.get(key)?.reducer;
+    try {
+      next[key] = reducer && Object.hasOwn(next, key) ? reducer(next[key], value) : value;
+    } catch (error) {
+      throw explainMutation(error, `The reducer of "${key}"`);
     }
-  }
+  };
+  for (let index = 0; index < tasks.length; index++) tasks[index]?.writes.forEach(reduce);
   for (const key in next) {
     if (next[key] !== values[key]) next[key] = seal(next[key], key, storable);
   }
-  return adopt(next);
+  return freeze(next);
 }
 
 /** Refuses two tasks that replace one key, since either order would lose a write. */

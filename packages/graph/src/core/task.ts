@@ -7,8 +7,7 @@ import { announceResult, announceStart, announceStop } from "../streams/announce
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
 import { seal } from "../values/seal.js";
-import { isThenable } from "../waiting.js";
-import type { Command } from "./control.js";
+import { type Awaitable, isThenable } from "../waiting.js";
 import { ParentCommand } from "./control-flow.js";
 import { leave, type Route } from "./plan.js";
 import type { Position } from "./position.js";
@@ -31,50 +30,17 @@ export type Settled =
   | { status: "failed"; node: string; error: unknown }
   | { status: "cut off" };
 
-/** Runs one node and its routers, unless the journal has their outcome already. It never rejects. */
-export async function runTask(run: Run, at: Position, task: Task): Promise<Settled> {
+/**
+ * Runs one node and then its routers, unless the journal has their outcome already. It never throws.
+ * Each stage leads straight into the next, so a task that waits for nothing makes no promise.
+ */
+export function runTask(run: Run, at: Position, task: Task): Awaitable<Settled> {
   const record = run.session.replayer ? undefined : run.journal?.tasks.get(task.id);
-  let result = storedResult(at, task, record?.result);
-  if (result?.routes) return finish(result, result.routes);
+  const stored = storedResult(at, task, record?.result);
+  if (stored?.routes) return finished(stored, stored.routes);
   if (record?.pauses && stillUnanswered(run, task, record.pauses)) return { status: "paused", pauses: record.pauses };
-
-  const place = placeOf(run.graph.topology, task.node);
-  let scope = new Scope(run, at, task);
   announceStart(run, at, task);
-  try {
-    if (!result) {
-      const { retryPolicy } = place;
-      let returned = retryPolicy
-        ? withRetries(scope, retryPolicy, () => callNode(scope, place))
-        : callNode(scope, place);
-      try {
-        if (isThenable(returned)) returned = await returned;
-      } catch (error) {
-        returned = takeParentCommand(error);
-      }
-      if (scope.busy) await scope.idle();
-      if (scope.pauses) return await stop(scope, undefined);
-      result = readResult(run, at, task, returned);
-    }
-    const alone = at.next.length === 1;
-    const onward = onwardFrom(run, task, result);
-    // Routers see their own node's writes. A task without siblings thereby folds the whole step.
-    const values = alone || looksAtState(place, onward) ? applyWrites(run, at.values, [result]) : undefined;
-    scope = new Scope(run, at, task, ROUTING);
-    const routing = route(scope, result, onward, values ?? at.values);
-    const finished = finish(result, Array.isArray(routing) ? routing : await routing, values);
-    if (scope.pauses) return await stop(scope, undefined);
-    if (alone) return finished;
-    if (run.journal) await keepResult(run, at, finished);
-    announceResult(run, at, finished);
-    return finished;
-  } catch (error) {
-    return stop(scope, explainMutation(error, `The node "${task.node}"`));
-  }
-}
-
-function finish({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
-  return { status: "finished", id, node, writes, goto, routes, values };
+  return stored ? runRouters(new Scope(run, at, task, ROUTING), stored) : runNode(new Scope(run, at, task));
 }
 
 /** When a resume answers other questions, a task that would only ask its own again is left alone. */
@@ -84,57 +50,116 @@ function stillUnanswered({ session, journal }: Run, task: Task, pauses: readonly
   return journal?.pendingPauses([task]).length === pauses.length;
 }
 
+function runNode(scope: Scope): Awaitable<Settled> {
+  try {
+    const place = placeOf(scope.run.graph.topology, scope.task.node);
+    const returned = place.retryPolicy
+      ? withRetries(scope, place.retryPolicy, () => callNode(scope, place))
+      : callNode(scope, place);
+    if (!isThenable(returned)) return takeResult(scope, returned);
+    return Promise.resolve(returned).then(
+      (value) => takeResult(scope, value),
+      // A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result.
+      (error) => (error instanceof ParentCommand ? takeResult(scope, error.commands) : stop(scope, error)),
+    );
+  } catch (error) {
+    return stop(scope, error);
+  }
+}
+
 function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
   const { run, at, task } = scope;
   const given = task.send ? task.send.args : at.values;
   // Only `START` has no action. Its input is the run's, as writes.
   if (!action) return new OwnWrites(given as Write[]);
   const input = inputKeys && !task.send ? seal(pick(at.values, inputKeys), "input") : given;
-  const call = () =>
+  const work = () =>
     typeof action === "function" ? action(input as never, run.config) : action.runAsNode(scope, input);
-  return scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, call) : call);
+  return scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, work) : work);
 }
 
-/** A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result. */
-function takeParentCommand(error: unknown): readonly Command[] {
-  if (error instanceof ParentCommand) return error.commands;
-  throw error;
+function takeResult(scope: Scope, returned: unknown): Awaitable<Settled> {
+  const { run, at, task } = scope;
+  if (scope.busy) return scope.idle().then(() => takeResult(scope, returned));
+  if (scope.pauses) return stop(scope);
+  try {
+    return runRouters(new Scope(run, at, task, ROUTING), readResult(run, at, task, returned));
+  } catch (error) {
+    return stop(scope, error);
+  }
 }
 
-/** Where a task leads besides its edges: where its `goto` says, or else on to the place it was inserted at. */
-function onwardFrom({ graph }: Run, { node, held }: Task, { goto }: Result): Route[] {
-  return goto.length > 0 ? [...goto] : (held ?? graph.topology.onward.get(node) ?? []);
-}
-
-const looksAtState = ({ routers, after }: Place, onward: readonly Route[]) =>
-  routers.length > 0 || after.length > 0 || onward.some((route) => route.leaving !== undefined);
-
-/** Asks the routers. If one takes time or throws, the node's result is stored first, so that it never runs again. */
-function route(scope: Scope, result: Result, held: Route[], values: Values): Route[] | Promise<Route[]> {
+function runRouters(scope: Scope, result: Result): Awaitable<Settled> {
   const { run, at, task } = scope;
   const { topology } = run.graph;
+  // Besides its edges, a task leads where its `goto` says, or else on to the place it was inserted at.
+  const held = result.goto.length > 0 ? [...result.goto] : (task.held ?? topology.onward.get(task.node));
   try {
-    const routes = scope.enter(() => leave(topology, { node: task.node, held }, run.view(values)));
+    // Routers see their own node's writes. A task without siblings thereby folds the whole step.
+    const folds = at.next.length === 1 || looksAtState(placeOf(topology, task.node), held);
+    const values = folds ? applyWrites(run, at.values, [result]) : undefined;
+    const routes = route(scope, result, held, values ?? at.values);
+    if (Array.isArray(routes)) return finish(scope, finished(result, routes, values));
+    return routes.then(
+      (ready) => finish(scope, finished(result, ready, values)),
+      (error) => stop(scope, error),
+    );
+  } catch (error) {
+    return stop(scope, error);
+  }
+}
+
+const looksAtState = ({ routers, after }: Place, held: readonly Route[] = []) =>
+  routers.length > 0 || after.length > 0 || held.some((route) => route.leaving !== undefined);
+
+/** Asks the routers. If one takes time or throws, the node's result is stored first, so that it never runs again. */
+function route(scope: Scope, result: Result, held: Route[] | undefined, values: Values): Awaitable<Route[]> {
+  const { run, at, task } = scope;
+  try {
+    const routes = scope.enter(() => leave(run.graph.topology, { node: task.node, held }, run.view(values)));
     return Array.isArray(routes) ? routes : Promise.all([routes, keepResult(run, at, result)]).then(([ready]) => ready);
   } catch (error) {
     return Promise.resolve(keepResult(run, at, result)).then(() => Promise.reject(error));
   }
 }
 
+function finished({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
+  return { status: "finished", id, node, writes, goto, routes, values };
+}
+
+function finish(scope: Scope, task: Finished): Awaitable<Settled> {
+  if (scope.pauses) return stop(scope);
+  return scope.at.next.length === 1 ? task : finishAhead(scope, task);
+}
+
+/** A task with siblings is stored and announced at once, since its step may not commit. */
+async function finishAhead(scope: Scope, task: Finished): Promise<Settled> {
+  const { run, at } = scope;
+  try {
+    if (run.journal) await keepResult(run, at, task);
+    announceResult(run, at, task);
+    return task;
+  } catch (error) {
+    return stop(scope, error);
+  }
+}
+
 /** Notes why a task did not finish. A question outweighs an error, since the node may have caught it and stumbled. */
-async function stop(scope: Scope, error: unknown): Promise<Settled> {
+async function stop(scope: Scope, thrown?: unknown): Promise<Settled> {
   const { run, at, task } = scope;
+  const author = `The node "${task.node}"`;
   const aborted = run.stopped;
+  let error = explainMutation(thrown, author);
   if (!scope.pauses) run.fail(error);
   await scope.idle();
   const { pauses } = scope;
-  if (restoreBytes(at.values) && !(error instanceof StateMutationError))
-    error = mutationError(`The node "${task.node}"`, error);
+  if (restoreBytes(at.values) && !(error instanceof StateMutationError)) error = mutationError(author, error);
   try {
     if (pauses) scope.record({ type: "pause", task: task.id, pauses });
     else if (!aborted && !(error instanceof ParentCommand))
       scope.record({ type: "error", task: task.id, error: toFailure(error) });
   } catch (unrecorded) {
+    run.fail(unrecorded);
     return { status: "failed", node: task.node, error: unrecorded };
   }
   announceStop(run, at, task, pauses, error);

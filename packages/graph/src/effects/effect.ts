@@ -4,9 +4,9 @@ import { InvalidOptionError, UnknownOutcomeError } from "../errors.js";
 import { tracer } from "../inspect/trace.js";
 import type { Failure, StatusEntry } from "../journal/entries.js";
 import { revive, toFailure } from "../journal/failure.js";
-import type { JournalWriter } from "../journal/writer.js";
 import { checkOptions } from "../names.js";
 import { seal } from "../values/seal.js";
+import { type Awaitable, andThen, isThenable, nextTurn } from "../waiting.js";
 import { beginEffect, claimEffect } from "./lookup.js";
 
 /** Describes work with the outside world, so that the journal can know it again. */
@@ -34,69 +34,114 @@ export interface EffectSpec<T = unknown> {
  * Does `work` as a recorded effect: once it has finished, a resume or a replay gets its result
  * without doing it again. Outside a graph, or without a checkpointer, it simply runs.
  */
-export function effect<T>(spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
+export function effect<T>(spec: EffectSpec<T>, work: () => Awaitable<T>): Promise<T> {
+  try {
+    return Promise.resolve(eagerEffect(spec, work));
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+/** `effect` for a hot path. It makes a promise only if it has to wait, so it may also throw. */
+export function eagerEffect<T>(spec: EffectSpec<T>, work: () => Awaitable<T>): Awaitable<T> {
   const scope = Scope.current();
-  if (scope?.run.stopped) return Promise.reject(scope.run.stopper.signal.reason);
-  if (scope?.blocked) return Promise.reject(new GraphInterrupt());
-  if (scope?.run.session.replayer) return scope.track(scope.run.session.replayer.effect(scope, spec, work));
-  return scope?.run.journal ? scope.track(recorded(scope, spec, work)) : perform(spec, work);
+  if (!scope) return perform(spec, work);
+  const { run } = scope;
+  run.throwIfStopped();
+  if (scope.blocked) throw new GraphInterrupt();
+  if (run.session.replayer) return scope.track(run.session.replayer.effect(scope, spec, work));
+  if (!run.journal) return perform(spec, work);
+  const outcome = recorded(scope, spec, work);
+  return outcome instanceof Promise ? scope.track(outcome) : outcome;
+}
+
+function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () => Awaitable<T>): Awaitable<T> {
+  return tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work();
 }
 
 /** Gives the recorded outcome if there is one. Else it notes the start, does the work, and notes how it ended. */
-async function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
-  const { run } = scope;
-  const { writer } = run.session;
+function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => Awaitable<T>): Awaitable<T> {
   const known = claimEffect(scope, spec);
   if (known?.status === "done" && !known.stale) return known.result as T;
   if (known?.status === "failed" && known.error) throw revive(known.error);
-  const cutOff = spec.once && known?.status === "running";
-  const { id } = (known ?? beginEffect(scope, spec)).entry;
-  const mark = (status: StatusEntry["status"], ms?: number, result?: unknown, error?: Failure) =>
-    scope.record({ type: "status", effect: id, status, result, error, ms });
-  if (known) mark("running");
-  const storing = storeBefore(spec, writer, cutOff);
-  if (storing) await storing;
-
-  const inner = new Scope(run, scope.at, scope.task, id, scope);
-  inner.opaque = !spec.delegates;
-  const started = performance.now();
-  const elapsed = () => Math.round(performance.now() - started);
-  let phase: "waiting" | "working" | "returned" = "waiting";
-  let result: T;
-  try {
-    run.throwIfStopped();
-    phase = "working";
-    const returned = cutOff ? unknownOutcome(spec) : await inner.enter(() => perform(spec, work));
-    phase = "returned";
-    if (inner.busy) await inner.idle();
-    if (inner.pauses) throw new GraphInterrupt();
-    result = seal(returned, `${spec.name}()`, true);
-  } catch (error) {
-    await inner.idle();
-    const mayRunAgain = inner.pauses || isControlFlow(error) || (phase === "waiting" && !cutOff);
-    // What may have taken place stays marked as running, as does a `once` whose result cannot be stored.
-    const inDoubt = run.stopped || cutOff || (phase === "returned" && spec.once);
-    if (mayRunAgain) mark("open");
-    else if (!inDoubt) mark("failed", elapsed(), undefined, toFailure(error));
-    throw inner.pauses ? new GraphInterrupt() : error;
-  }
-  mark("done", elapsed(), result);
-  if (!spec.pure) await writer?.flush();
-  return result;
+  const cutOff = Boolean(spec.once && known?.status === "running");
+  const attempt = new Attempt(scope, spec, (known ?? beginEffect(scope, spec)).entry.id, cutOff);
+  if (known) attempt.mark("running");
+  return andThen(storeBefore(scope, spec, cutOff), () => attempt.run(work));
 }
 
 /** What may change the world waits until the steps that led to it are stored, and a `once` until its mark is on disk. */
-function storeBefore({ kind, once, pure }: EffectSpec, writer?: JournalWriter, cutOff = false) {
-  if (once && !cutOff) return writer?.flush(true);
+function storeBefore({ run, alone }: Scope, { kind, once, pure }: EffectSpec, cutOff: boolean) {
+  const { writer } = run.session;
+  if (once && !cutOff) return alone ? writer?.flush(true) : nextTurn().then(() => writer?.flush(true));
   return pure || kind === "model" ? undefined : writer?.catchUp();
 }
 
-/** Not `async`, which would wrap the work's promise in two more. */
-function perform<T>({ kind, name, key, input }: EffectSpec<T>, work: () => T | Promise<T>): Promise<T> {
-  try {
-    return Promise.resolve(tracer ? tracer({ kind: "effect", effect: kind, name, key, input }, work) : work());
-  } catch (error) {
-    return Promise.reject(error);
+/** One try at an effect that the journal has as begun. */
+class Attempt<T> {
+  private readonly inner: Scope;
+  private phase: "waiting" | "working" | "returned" = "waiting";
+  private started = 0;
+
+  constructor(
+    private readonly scope: Scope,
+    private readonly spec: EffectSpec<T>,
+    private readonly id: number,
+    /** Whether an earlier try, which must not be repeated, was cut off. */
+    private readonly cutOff: boolean,
+  ) {
+    this.inner = new Scope(scope.run, scope.at, scope.task, id, scope);
+    this.inner.opaque = !spec.delegates;
+  }
+
+  run(work: () => Awaitable<T>): Awaitable<T> {
+    const { spec } = this;
+    let returned: Awaitable<T>;
+    this.started = Date.now();
+    try {
+      this.scope.run.throwIfStopped();
+      this.phase = "working";
+      returned = this.cutOff ? unknownOutcome(spec) : this.inner.enter(() => perform(spec, work));
+    } catch (error) {
+      return this.fail(error);
+    }
+    if (!isThenable(returned)) return this.finish(returned);
+    return Promise.resolve(returned).then(
+      (value) => this.finish(value),
+      (error) => this.fail(error),
+    );
+  }
+
+  mark(status: StatusEntry["status"], ms?: number, result?: unknown, error?: Failure): void {
+    this.scope.record({ type: "status", effect: this.id, status, result, error, ms });
+  }
+
+  private finish(returned: T): Awaitable<T> {
+    const { inner, spec } = this;
+    let result: T;
+    this.phase = "returned";
+    if (inner.busy) return inner.idle().then(() => this.finish(returned));
+    try {
+      if (inner.pauses) throw new GraphInterrupt();
+      result = seal(returned, `${spec.name}()`, true);
+    } catch (error) {
+      return this.fail(error);
+    }
+    this.mark("done", Date.now() - this.started, result);
+    if (spec.pure) return result;
+    const { writer } = inner.run.session;
+    return andThen(inner.alone ? writer?.flushNow() : writer?.flush(), () => result);
+  }
+
+  private async fail(error: unknown): Promise<never> {
+    const { inner, phase, cutOff } = this;
+    await inner.idle();
+    const mayRunAgain = inner.pauses || isControlFlow(error) || (phase === "waiting" && !cutOff);
+    // What may have taken place stays marked as running, as does a `once` whose result cannot be stored.
+    const inDoubt = inner.run.stopped || cutOff || (phase === "returned" && this.spec.once);
+    if (mayRunAgain) this.mark("open");
+    else if (!inDoubt) this.mark("failed", Date.now() - this.started, undefined, toFailure(error));
+    throw inner.pauses ? new GraphInterrupt() : error;
   }
 }
 

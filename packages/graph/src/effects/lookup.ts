@@ -13,7 +13,8 @@ const messageIds: Tolerance = (_a, _b, key, owner) => key === "id" && isMessage(
 
 /** The recorded effects of this scope that `spec` might be. */
 export function candidatesFor(scope: Scope, spec: Label): Effect[] {
-  scope.unclaimed ??= recordedIn(scope);
+  const effects = scope.run.journal?.tasks.get(scope.task.id)?.effects;
+  scope.unclaimed ??= effects ? byLabel(effects, scope.within) : NONE;
   return (scope.unclaimed.size > 0 && scope.unclaimed.get(labelOf(spec))) || [];
 }
 
@@ -21,9 +22,11 @@ type Label = Pick<EffectSpec, "kind" | "name" | "key">;
 
 const labelOf = ({ kind, name, key }: Label) => JSON.stringify([kind, name, key]);
 
-function recordedIn({ run, task, within }: Scope): Map<string, Effect[]> {
+const NONE: ReadonlyMap<string, Effect[]> = new Map();
+
+function byLabel(effects: readonly Effect[], within?: number): ReadonlyMap<string, Effect[]> {
   const groups = new Map<string, Effect[]>();
-  for (const effect of run.journal?.tasks.get(task.id)?.effects ?? []) {
+  for (const effect of effects) {
     if (effect.entry.within !== within || effect.status === "superseded") continue;
     const label = labelOf(effect.entry);
     if (!groups.get(label)?.push(effect)) groups.set(label, [effect]);

@@ -4,7 +4,8 @@ import { changed, getKey, isRecord } from "../values/path.js";
 import { seal } from "../values/seal.js";
 
 /** A `Send` often carries parts of the state. Those are stored by name, not again. */
-export function packRoutes<R extends Route>(routes: readonly R[], values: Values): R[] {
+export function packRoutes<R extends Route>(routes: readonly R[], values: Values): readonly R[] {
+  if (!routes.some(maySend)) return routes;
   return mapSends(routes, ({ args }) => {
     if (!isRecord(args)) return { args };
     const shares = Object.keys(args).filter(
@@ -15,6 +16,8 @@ export function packRoutes<R extends Route>(routes: readonly R[], values: Values
       : { args };
   });
 }
+
+const maySend = ({ send, held }: Route) => send ?? held;
 
 export function unpackRoutes<R extends Route>(routes: readonly R[], values: Values): R[] {
   return mapSends(routes, ({ args, shares }) => {

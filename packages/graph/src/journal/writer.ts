@@ -7,11 +7,13 @@ import type { Journal } from "./journal.js";
 export class JournalWriter {
   /** Called when nothing more can be written. */
   onFailure?: (error: unknown) => void;
-  private writing: Promise<void> = Promise.resolve();
+  /** The last write, until it is stored. One that failed stays, and fails all after it. */
+  private writing?: Promise<void>;
   private queued?: { sync: boolean };
   /** The number of the frame whose write was put off, until it is stored. */
   private owed?: number;
   private ticking = false;
+  private watching = false;
   private state: "open" | "failed" | "closed" = "open";
   private readonly heartbeat: NodeJS.Timeout;
 
@@ -38,21 +40,34 @@ export class JournalWriter {
     else {
       const queued = { sync };
       this.queued = queued;
-      this.writing = this.writing.then(() => this.write(queued.sync));
+      this.writing = (this.writing ?? Promise.resolve()).then(() => this.write(queued.sync));
     }
+    return this.writing as Promise<void>;
+  }
+
+  /** For a caller with nobody to share a write with. It gives a promise only if the write takes time. */
+  flushNow(): Promise<void> | undefined {
+    if (this.writing) return this.flush();
+    this.writing = this.write(false);
     return this.writing;
   }
 
-  /** Lets what was added go with the next write, or by itself as soon as the process waits for anything. */
-  flushSoon(): void {
+  /** Lets what was added go with the next write. */
+  putOff(): undefined {
     this.owed = this.journal.frames.count;
-    if (!this.ticking) process.nextTick(this.onIdle);
-    this.ticking = true;
+    this.watching = false;
   }
 
-  /** Makes the write that `flushSoon` put off, if it is still due. */
+  /** Makes the write that was put off, if it is still due. */
   catchUp(): Promise<void> | undefined {
     return this.owed === undefined ? undefined : this.flush();
+  }
+
+  /** The same, as soon as the process waits for anything. */
+  catchUpWhenIdle(): void {
+    if (this.owed === undefined) return;
+    if (!this.ticking) process.nextTick(this.onIdle);
+    this.ticking = this.watching = true;
   }
 
   /** Swaps the whole thread for `frames`. The writer is of no further use. */
@@ -67,7 +82,7 @@ export class JournalWriter {
     const failed = this.state === "failed";
     this.state = "closed";
     clearInterval(this.heartbeat);
-    const written = await this.writing.then(
+    const written = await Promise.resolve(this.writing).then(
       () => true,
       () => false,
     );
@@ -78,34 +93,34 @@ export class JournalWriter {
     }
   }
 
-  private write(sync: boolean): void | Promise<void> {
+  private write(sync: boolean): Promise<void> | undefined {
     this.queued = undefined;
     const { threadId, frames } = this.journal;
-    if (!frames.dirty && !sync) return;
+    if (!frames.dirty && !sync) return this.written();
     try {
       const seq = frames.count;
       const stored = this.driver.append(threadId, this.lease.token, seq, frames.take(), sync);
-      if (stored !== true) return Promise.resolve(stored).then((held) => this.checkStored(seq, held), this.fail);
-      this.checkStored(seq, stored);
+      if (stored === true) return this.written(seq);
+      return Promise.resolve(stored).then((held) => (held ? this.written(seq) : this.fail(this.lost())), this.fail);
     } catch (error) {
-      this.fail(error);
+      return this.fail(error);
     }
   }
+
+  private written(seq?: number): undefined {
+    if (seq === this.owed) this.owed = undefined;
+    if (!this.queued) this.writing = undefined;
+  }
+
+  private readonly fail = (error: unknown): Promise<never> => {
+    this.onFailure?.(error);
+    return Promise.reject(error);
+  };
 
   private readonly onIdle = (): void => {
     this.ticking = false;
     // A write that fails stops the run by itself.
-    this.catchUp()?.catch(() => {});
-  };
-
-  private checkStored(seq: number, stored: boolean): void {
-    if (!stored) this.fail(this.lost());
-    if (seq === this.owed) this.owed = undefined;
-  }
-
-  private readonly fail = (error: unknown): never => {
-    this.onFailure?.(error);
-    throw error;
+    if (this.watching) this.catchUp()?.catch(() => {});
   };
 
   private async renew(): Promise<void> {

@@ -56,6 +56,7 @@ export function announceStop(
 
 /** Tasks with siblings were announced as each finished. */
 export function announceStep(run: Run, at: Position, finished: readonly Finished[], next: Position): void {
+  if (run.streams.length === 0) return;
   if (finished.length === 1) announceResult(run, at, finished[0] as Finished);
   announceCheckpoint(run, next);
 }

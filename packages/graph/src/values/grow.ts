@@ -1,5 +1,5 @@
 import { inheritBytes } from "./bytes.js";
-import { noteOf } from "./mark.js";
+import { freeze, noteOf } from "./mark.js";
 import type { Dict } from "./path.js";
 import { adopt, seal } from "./seal.js";
 
@@ -16,7 +16,7 @@ export function appendItems<T>(list: readonly T[], items: readonly T[]): T[] {
   const source = seal(list, "list");
   let { lineage } = noteOf(source);
   if (lineage?.items.length !== list.length) lineage = { items: [...source] };
-  for (const item of items) lineage.items.push(seal(item, "item"));
+  for (let index = 0; index < items.length; index++) lineage.items.push(seal(items[index], "item"));
   return prefixOf(lineage, lineage.items.length, source) as T[];
 }
 
@@ -30,7 +30,7 @@ export function alongLineage(list: readonly unknown[], items: readonly unknown[]
 }
 
 function prefixOf(lineage: { items: unknown[] }, length: number, shorter: readonly unknown[]): unknown[] {
-  const list = adopt(lineage.items.slice(0, length));
+  const list = freeze(lineage.items.slice(0, length));
   noteOf(list).lineage = lineage;
   inheritBytes(list, shorter);
   return list;

@@ -23,8 +23,8 @@ class Identity {
 class Mark extends Identity {
   #note?: Note;
 
-  static has(value: object): boolean {
-    return #note in value;
+  static has(value: unknown): boolean {
+    return typeof value === "object" && value !== null && #note in value;
   }
 
   static noteOf(value: object): Note {
@@ -38,9 +38,12 @@ export function markSealed(fresh: object): void {
   if (!Mark.has(fresh)) new Mark(fresh);
 }
 
-export function isSealed(value: unknown): boolean {
-  return typeof value === "object" && value !== null && Mark.has(value);
+/** Seals a list or a record that has just been made. */
+export function freeze<T extends object>(fresh: T): T {
+  return Object.freeze(new Mark(fresh)) as object as T;
 }
+
+export const isSealed = Mark.has;
 
 /** The note of a sealed container. What is written on that of any other is forgotten. */
 export const noteOf = Mark.noteOf;

@@ -1,6 +1,6 @@
 import { UnstorableValueError } from "../errors.js";
 import { guardBytes } from "./bytes.js";
-import { isSealed, markSealed } from "./mark.js";
+import { freeze, isSealed, markSealed } from "./mark.js";
 import { type Dict, formatPath, isRecord, pathTo, setKey } from "./path.js";
 import { readOnly } from "./read-only.js";
 
@@ -49,15 +49,14 @@ class Sealer {
       this.refuse(value, `contains itself or nests deeper than ${VALUE_LIMITS.depth} levels`);
     }
     this.spend(CONTAINER_BYTES, value);
-    const copy = this.rebuild(value, depth + 1);
+    if (Array.isArray(value)) return freeze(this.list(value, depth + 1));
+    if (isRecord(value))
+      return freeze(this.fill(Object.getPrototypeOf(value) ? {} : Object.create(null), value, depth + 1));
+    const copy = this.instance(value, depth + 1);
     return copy ? adopt(copy) : this.foreign(value);
   }
 
-  private rebuild(value: object, depth: number): object | undefined {
-    if (Array.isArray(value)) return this.list(value, depth);
-    if (isRecord(value)) {
-      return this.fill(Object.getPrototypeOf(value) ? {} : Object.create(null), value, depth);
-    }
+  private instance(value: object, depth: number): object | undefined {
     if (value instanceof Error) return this.error(value, depth);
     // By name, because a test's fake clock puts another class in the place of the global one.
     if (value instanceof Date && value.constructor.name === "Date") return new Date(value);
@@ -81,21 +80,27 @@ class Sealer {
 
   private list(items: readonly unknown[], depth: number): unknown[] {
     this.spend(items.length * 4, items);
-    const copy = [];
-    for (let i = 0; i < items.length; i++) copy.push(this.copy(items[i], depth));
+    const copy = [...items];
+    for (let i = 0; i < copy.length; i++) copy[i] = this.copy(copy[i], depth);
     return copy;
   }
 
   private fill<T extends object>(copy: T, source: object, depth: number): T {
-    for (const key of Object.keys(source)) {
+    const keys = Object.keys(source);
+    for (let i = 0; i < keys.length; i++) {
+      const key = keys[i] as string;
       setKey(copy as Dict, key, this.copy((source as Dict)[key], depth));
     }
+    if (Object.getOwnPropertySymbols(source).length > 0) this.fillSymbols(copy, source);
+    return copy;
+  }
+
+  private fillSymbols(copy: object, source: object): void {
     for (const symbol of Object.getOwnPropertySymbols(source)) {
       if (!Object.prototype.propertyIsEnumerable.call(source, symbol)) continue;
       if (this.storable) this.refuse(source, `has the key ${String(symbol)}, which cannot be stored`);
       Reflect.set(copy, symbol, Reflect.get(source, symbol));
     }
-    return copy;
   }
 
   private error(source: Error, depth: number): Error {
