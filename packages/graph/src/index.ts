@@ -55,7 +55,7 @@ export { InMemoryStore } from "./store/memory.js";
 export { BaseStore, type Item, type StoreDriver, type StoreRow } from "./store/store.js";
 export type { MessageMetadata, StreamedMessage, TaskEvent, ToolEvent } from "./streams/chunks.js";
 export type { StreamMode } from "./streams/queue.js";
-export { resumedInput, stateAtFailure } from "./subgraphs/subgraph.js";
+export { effectsAtFailure, resumedInput, stateAtFailure } from "./subgraphs/subgraph.js";
 export { type ForkOptions, rootOf } from "./threads/branch.js";
 export type { CheckpointConfig, StateSnapshot, TaskSnapshot } from "./threads/snapshot.js";
 export { decode as decodeValue, encode as encodeValue } from "./values/codec.js";

@@ -33,6 +33,7 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
   // Taking in the input is a step of its own, which `recursionLimit` does not count.
   for (let taken = at.next[0]?.node === START ? -1 : 0; at.next.length > 0; taken++) {
     run.values = at.values;
+    run.trail = undefined;
     const waiting = breathe(run);
     if (waiting) await waiting;
     run.throwIfStopped();

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Footprint } from "../effects/trail.js";
 import { InvalidOptionError, RunDrainedError } from "../errors.js";
 import type { Effect, Journal } from "../journal/journal.js";
 import { validate } from "../schema.js";
@@ -46,6 +47,8 @@ export class Run implements StateRules {
   readonly latestEffects = new Map<string, Effect>();
   /** The state that the step under way started from. Once that has failed, with what its finished tasks wrote. */
   values?: Values;
+  /** In a subgraph without a journal, the effects of the step under way. */
+  trail?: Footprint[];
   /** The step that waits for its tasks, to be told of an abort. */
   step?: Step;
   /** Whether `stopper` has fired. Each step asks several times, and a signal is slow to ask. */

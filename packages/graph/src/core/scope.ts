@@ -5,7 +5,6 @@ import type { Effect } from "../journal/journal.js";
 import { GraphInterrupt } from "./control-flow.js";
 import type { Position } from "./position.js";
 import type { Run } from "./run.js";
-import type { Values } from "./state.js";
 
 /** Stands for a task's routers where the id of an enclosing effect would. */
 export const ROUTING = -1;
@@ -26,8 +25,9 @@ export class Scope {
   /** The paused subgraph calls that were gone on with although their input had changed. */
   guessed?: readonly Effect[];
   info?: TaskInfo;
-  /** The last state of each subgraph called here that failed, by its error. */
-  lastStates?: Map<unknown, Values>;
+  /** The subgraph that was last called here, and by its error each one that failed. */
+  called?: { run: Run; input: unknown };
+  failed?: Map<unknown, Run>;
   private running?: Set<Promise<unknown>>;
 
   constructor(

@@ -8,6 +8,7 @@ import { checkOptions } from "../names.js";
 import { seal } from "../values/seal.js";
 import { type Awaitable, andThen, isThenable, nextTurn } from "../waiting.js";
 import { beginEffect, claimEffect } from "./lookup.js";
+import { trailed } from "./trail.js";
 
 /** Describes work with the outside world, so that the journal can know it again. */
 export interface EffectSpec<T = unknown> {
@@ -50,7 +51,7 @@ export function eagerEffect<T>(spec: EffectSpec<T>, work: () => Awaitable<T>): A
   run.throwIfStopped();
   if (scope.blocked) throw new GraphInterrupt();
   if (run.session.replayer) return scope.track(run.session.replayer.effect(scope, spec, work));
-  if (!run.journal) return perform(spec, work);
+  if (!run.journal) return run.caller ? trailed(scope, spec, () => perform(spec, work)) : perform(spec, work);
   const outcome = recorded(scope, spec, work);
   return outcome instanceof Promise ? scope.track(outcome) : outcome;
 }

@@ -9,8 +9,10 @@ import { OwnWrites } from "../core/result.js";
 import { type Placement, Run } from "../core/run.js";
 import { Scope } from "../core/scope.js";
 import { pick, toWrites, type Values, type Write } from "../core/state.js";
+import { type AbandonedEffect, effectsAfter } from "../effects/abandoned.js";
 import type { EffectSpec } from "../effects/effect.js";
 import { beginEffect, candidatesFor, claim, claimEffect } from "../effects/lookup.js";
+import { effectsOnTrail } from "../effects/trail.js";
 import { InvalidResumeError } from "../errors.js";
 import { tracer } from "../inspect/trace.js";
 import type { StatusEntry } from "../journal/entries.js";
@@ -63,6 +65,7 @@ export function callSubgraph(
     call,
     ...how,
   });
+  caller.called = { run, input: spec.input };
   const go = () => runSubgraph(run, caller, input, config.signal);
   return caller.track(keepsNamespace ? run.session.turns.take(run, caller, go) : go());
 }
@@ -109,7 +112,7 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
     return outcome;
   } catch (error) {
     const stopped = isControlFlow(error) || caller.run.stopped;
-    if (run.values) caller.lastStates = (caller.lastStates ?? new Map()).set(error, run.values);
+    caller.failed = (caller.failed ?? new Map()).set(error, run);
     if (!stopped) noteEnd(run, { status: "failed", error: toFailure(error) });
     throw error;
   } finally {
@@ -119,7 +122,14 @@ async function runSubgraph(run: Run, caller: Scope, input: unknown, signal?: Abo
 
 /** In the node or tool that called it, the last state of the subgraph that threw `error`. */
 export function stateAtFailure(error: unknown): Values | undefined {
-  return Scope.current()?.lastStates?.get(error);
+  return Scope.current()?.failed?.get(error)?.values;
+}
+
+/** There too, the effects of the step that it failed in. */
+export function effectsAtFailure(error: unknown): AbandonedEffect[] {
+  const run = Scope.current()?.failed?.get(error);
+  if (!run) return [];
+  return run.journal && run.call?.head ? effectsAfter(run.journal, run.call.head) : effectsOnTrail(run);
 }
 
 /** The input that `graph` first got, if the calling node or tool runs again and that call is about to go on. */

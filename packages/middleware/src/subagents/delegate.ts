@@ -3,6 +3,7 @@ import {
   Command,
   type CompiledStateGraph,
   currentTask,
+  effectsAtFailure,
   isControlFlow,
   messageOf,
   resumedInput,
@@ -70,7 +71,7 @@ async function run(child: CompiledStateGraph, input: object, { signal }: ToolRun
     if (isControlFlow(error) || signal.aborted) throw error;
     const last: State | undefined = stateAtFailure(error);
     return {
-      left: hasBegun(last) ? await withPendingFiles(child, last) : {},
+      left: hasBegun(last) ? await withPendingFiles(child, last, effectsAtFailure(error)) : {},
       failure: `The subagent "${child.name}" failed, and may have done part of its work: ${messageOf(error)}`,
     };
   }
