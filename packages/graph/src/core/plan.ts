@@ -1,6 +1,6 @@
 import { InvalidGraphError } from "../errors.js";
 import { suggest } from "../names.js";
-import { changed } from "../values/path.js";
+import { changed, mapped } from "../values/path.js";
 import { seal } from "../values/seal.js";
 import type { NodeConfig } from "./config.js";
 import { END, Send, START } from "./control.js";
@@ -167,7 +167,7 @@ export function leave(graph: Topology, from: Route, view: View, chooser?: string
 }
 
 function alongEdges({ name, edges }: Place, chooser?: string): Route[] {
-  return edges.map(({ to, join }) => (join ? { node: to, join: { of: join, from: name } } : routeTo(to, chooser)));
+  return mapped(edges, ({ to, join }) => (join ? { node: to, join: { of: join, from: name } } : routeTo(to, chooser)));
 }
 
 /** `routes`, and after them those that a node `held`. */
@@ -200,7 +200,7 @@ export function ask(graph: Topology, { name, action }: Place, router: Router, vi
     if (chosenBy) route.chosenBy = chosenBy;
     return route;
   };
-  const toRoutes = (answer: unknown) => (Array.isArray(answer) ? answer.map(toChosen) : [toChosen(answer)]);
+  const toRoutes = (answer: unknown) => (Array.isArray(answer) ? mapped(answer, toChosen) : [toChosen(answer)]);
   const answer = router.route(view.values as never, view.config);
   return answer instanceof Promise ? answer.then(toRoutes) : toRoutes(answer);
 }

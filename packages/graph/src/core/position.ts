@@ -6,7 +6,7 @@ import { packRoutes, unpackRoutes } from "../journal/packed-routes.js";
 import type { JournalWriter } from "../journal/writer.js";
 import { movedMembers } from "../subgraphs/members.js";
 import { diff } from "../values/diff.js";
-import { changed } from "../values/path.js";
+import { changed, mapped } from "../values/path.js";
 import type { Route } from "./plan.js";
 import type { Run } from "./run.js";
 import { type StateRules, startOfRun, type Values, type Write } from "./state.js";
@@ -36,7 +36,9 @@ export function moveTo(run: Run, from: Checkpoint | undefined, move: Move): Posi
   const { journal, session } = run;
   const { values, step, waiting } = move;
   const id = journal?.newId() ?? 0;
-  const next = move.next.map((route) => changed(route, { id: route.id ?? journal?.newId() ?? ++session.lastTaskId }));
+  const next = mapped(move.next, (route) =>
+    changed(route, { id: route.id ?? journal?.newId() ?? ++session.lastTaskId }),
+  );
   const checkpoint = journal && session.writer && addCheckpoint(run, session.writer, from, move, id, next);
   return { values, step, next, waiting, checkpoint };
 }

@@ -1,4 +1,5 @@
 import type { Task } from "../journal/entries.js";
+import { mapped } from "../values/path.js";
 import type { Awaitable } from "../waiting.js";
 import type { Position } from "./position.js";
 import type { Run } from "./run.js";
@@ -27,7 +28,7 @@ export class Step {
     private readonly run: Run,
     private readonly at: Position,
   ) {
-    this.settled = at.next.map(() => CUT_OFF);
+    this.settled = mapped(at.next, () => CUT_OFF);
   }
 
   /** Starts as many tasks as may run at once. */
