@@ -7,14 +7,16 @@ import {
   interrupt,
   MemorySaver,
   MessagesAnnotation,
+  Send,
   SqliteSaver,
   START,
   StateGraph,
   ToolNode,
+  task,
   tool,
 } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { calls, gate, tempDir, thread } from "./support.ts";
 
@@ -189,4 +191,53 @@ test("a finished call keeps its result when its node runs again, though its sche
   await agent.invoke(GO, thread());
   const { messages } = await agent.invoke(new Command({ resume: "yes" }), thread());
   expect([names, messages.slice(2, 4).map(({ content }) => content)]).toEqual([["a"], ["created", "yes"]]);
+});
+
+/** A saver that lists its writes: true for one that waits for the disk. */
+function counting() {
+  const checkpointer = new MemorySaver();
+  const append = vi.spyOn(checkpointer.driver, "append");
+  return { checkpointer, writes: () => append.mock.calls.map((call) => call[4]) };
+}
+
+const fanOut = (count, node, checkpointer) =>
+  new StateGraph(MessagesAnnotation)
+    .addNode("work", node)
+    .addConditionalEdges(START, () => Array.from({ length: count }, (_, n) => new Send("work", n)))
+    .compile({ checkpointer });
+
+test.each([
+  ["that wait", async (n) => n],
+  ["that do not", (n) => n],
+])("a hundred parallel tasks %s share their writes", async (_, work) => {
+  const { checkpointer, writes } = counting();
+  const node = () => Promise.all(Array.from({ length: 100 }, (_, n) => task("work", work)(n))).then(() => ({}));
+  await fanOut(1, node, checkpointer).invoke(GO, thread());
+  expect(writes().length).toBeLessThan(5);
+});
+
+test("parallel nodes share one sync, though each gets to it in its own time", async () => {
+  const { checkpointer, writes } = counting();
+  async function node(n) {
+    for (let ticks = 0; ticks < n * 10; ticks++) await null;
+    await task("pay", () => n, { once: true })();
+  }
+  await fanOut(20, node, checkpointer).invoke(GO, thread());
+  expect(writes().filter(Boolean)).toEqual([true]);
+});
+
+test("no node runs before invoke has returned", async () => {
+  const node = vi.fn();
+  const running = fanOut(1, node).invoke(GO);
+  expect(node).not.toHaveBeenCalled();
+  await running;
+  expect(node).toHaveBeenCalledOnce();
+});
+
+test("a run goes on under a fake clock", async () => {
+  vi.useFakeTimers({ now: Date.now() + 1000 });
+  onTestFinished(() => vi.useRealTimers());
+  const pay = vi.fn();
+  await fanOut(2, () => task("pay", pay, { once: true })(), new MemorySaver()).invoke(GO, thread());
+  expect(pay).toHaveBeenCalledTimes(2);
 });

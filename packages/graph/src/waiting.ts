@@ -10,6 +10,8 @@ export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => Awa
   return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
+/** Taken now, since a test's fake clock puts one in its place that never fires. */
+const { setImmediate } = globalThis;
 let turn: Promise<void> | undefined;
 let lastTurnAt = Date.now();
 

@@ -30,6 +30,8 @@ export interface Outcome {
 export async function runLoop(run: Run, start: Position): Promise<Outcome> {
   const writes: Write[] = [];
   let at = start;
+  // Steps that wait for nothing follow each other at once, but none runs before the caller has its promise.
+  await null;
   // Taking in the input is a step of its own, which `recursionLimit` does not count.
   for (let taken = at.next[0]?.node === START ? -1 : 0; at.next.length > 0; taken++) {
     run.values = at.values;

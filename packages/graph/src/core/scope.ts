@@ -44,6 +44,11 @@ export class Scope {
     return scope?.run.session.ended && !scope.pauses ? undefined : scope;
   }
 
+  /** Whether nothing else of this call runs beside it, so that nobody could share its writes. */
+  get alone(): boolean {
+    return !this.outer && !this.run.caller && this.at.next.length === 1;
+  }
+
   enter<T>(work: () => T): T {
     return scopes.run(this, work);
   }
@@ -73,13 +78,9 @@ export class Scope {
     return work;
   }
 
-  /** Whether its task is the only one that runs in this call, so that no other could share a write. */
-  get alone(): boolean {
-    return !this.run.caller && this.at.next.length === 1;
-  }
-
-  get busy(): boolean {
-    return Boolean(this.running?.size);
+  /** How much of that work has yet to settle. */
+  get pending(): number {
+    return this.running?.size ?? 0;
   }
 
   async idle(): Promise<void> {

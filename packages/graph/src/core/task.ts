@@ -80,7 +80,7 @@ function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
 
 function takeResult(scope: Scope, returned: unknown): Awaitable<Settled> {
   const { run, at, task } = scope;
-  if (scope.busy) return scope.idle().then(() => takeResult(scope, returned));
+  if (scope.pending > 0) return scope.idle().then(() => takeResult(scope, returned));
   if (scope.pauses) return stop(scope);
   try {
     return runRouters(new Scope(run, at, task, ROUTING), readResult(run, at, task, returned));
