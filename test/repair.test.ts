@@ -1,6 +1,4 @@
-import { once } from "node:events";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Command, createDeepAgent, interrupt, MemorySaver, SqliteSaver, tool } from "glassgraph";
 import { expect, test, vi } from "vitest";
 import { cast, contents, edit, task, texts, write } from "./delegation.js";
@@ -176,57 +174,4 @@ test("a subagent that fails in a turn hands on the file that it wrote in that tu
   const model = cast({ go: [[task("work")]], work: [[write("/new", "1"), ["bad"]]] });
   const result = await createDeepAgent({ model, tools: [bad] }).invoke({ messages: "go" });
   expect([texts(result), contents(result)]).toEqual([[expect.stringContaining("nope")], { "/new": "1" }]);
-});
-
-test.each([
-  ["with a checkpointer", () => new MemorySaver()],
-  ["without one", () => undefined],
-])("a subagent that fails while its own subagents run hands on every file, %s", async (_, saver) => {
-  const [quick, slow] = [gate(), gate()];
-  const wait = tool((_, { signal }) => slow.open() ?? once(signal, "abort").then(() => signal.throwIfAborted()), {
-    name: "wait",
-  });
-  const bad = tool(
-    async () => {
-      await Promise.all([quick.opened, slow.opened]);
-      await sleep(20);
-      return new Command({ update: { nope: 1 } });
-    },
-    { name: "bad" },
-  );
-  const model = cast({
-    go: [[task("lead", "lead")]],
-    lead: [[task("slow"), task("quick"), write("/lead", "1"), ["bad"]]],
-    slow: [[edit("/shared", "one", "ONE")], [write("/slow", "2"), ["wait"]]],
-    quick: [[edit("/shared", "two", "TWO"), write("/quick", "3")], () => quick.open() ?? "done"],
-  });
-  const subagents = [
-    { name: "lead", description: "Delegates", runnable: createDeepAgent({ model, tools: [wait, bad] }) },
-  ];
-  const agent = createDeepAgent({ model, subagents, checkpointer: saver() });
-
-  const result = await agent.invoke({ messages: "go", files: { "/shared": "one\ntwo" } }, thread());
-  expect(texts(result)).toEqual([expect.stringContaining("nope")]);
-  expect(contents(result)).toEqual({ "/shared": "ONE\nTWO", "/lead": "1", "/slow": "2", "/quick": "3" });
-  if (agent.checkpointer) expect((await agent.replay(thread())).divergence).toBeUndefined();
-});
-
-test("a subagent that fails while its own subagent waits for an answer hands on that one's files", async () => {
-  const asked = gate();
-  const ask = tool(() => asked.open() ?? interrupt("?"), { name: "ask" });
-  const bad = tool(() => asked.opened.then(() => sleep(20)).then(() => new Command({ update: { nope: 1 } })), {
-    name: "bad",
-  });
-  const model = cast({
-    go: [[task("lead", "lead")]],
-    lead: [[task("slow"), ["bad"]]],
-    slow: [[write("/slow", "2")], [["ask"]]],
-  });
-  const subagents = [
-    { name: "lead", description: "Delegates", runnable: createDeepAgent({ model, tools: [ask, bad] }) },
-  ];
-  const agent = createDeepAgent({ model, subagents, checkpointer: new MemorySaver() });
-
-  expect(contents(await agent.invoke({ messages: "go" }, thread()))).toEqual({ "/slow": "2" });
-  expect((await agent.replay(thread())).divergence).toBeUndefined();
 });

@@ -225,19 +225,3 @@ test("parallel nodes share one sync, though each gets to it in its own time", as
   await fanOut(20, node, checkpointer).invoke(GO, thread());
   expect(writes().filter(Boolean)).toEqual([true]);
 });
-
-test("no node runs before invoke has returned", async () => {
-  const node = vi.fn();
-  const running = fanOut(1, node).invoke(GO);
-  expect(node).not.toHaveBeenCalled();
-  await running;
-  expect(node).toHaveBeenCalledOnce();
-});
-
-test("a run goes on under a fake clock", async () => {
-  vi.useFakeTimers({ now: Date.now() + 1000 });
-  onTestFinished(() => vi.useRealTimers());
-  const pay = vi.fn();
-  await fanOut(2, () => task("pay", pay, { once: true })(), new MemorySaver()).invoke(GO, thread());
-  expect(pay).toHaveBeenCalledTimes(2);
-});

@@ -10,25 +10,6 @@ export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => Awa
   return isThenable(value) ? Promise.resolve(value).then(next) : next(value);
 }
 
-/** Taken now, since a test's fake clock puts one in its place that never fires. */
-const { setImmediate } = globalThis;
-let turn: Promise<void> | undefined;
-let lastTurnAt = Date.now();
-
-/** The event loop's next turn. All who wait for it share one promise, so they go on together and can share their writes. */
-export function nextTurn(): Promise<void> {
-  turn ??= new Promise((resolve) =>
-    setImmediate(() => {
-      turn = undefined;
-      lastTurnAt = Date.now();
-      resolve();
-    }),
-  );
-  return turn;
-}
-
-export const isTurnOverdue = (): boolean => Date.now() - lastTurnAt >= 20;
-
 /** Waits `ms`, or rejects as soon as `signal` fires. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return process.getBuiltinModule("node:timers/promises").setTimeout(ms, undefined, { signal });

@@ -98,8 +98,11 @@ function generate(model: ChatModel, request: ModelRequest, options: CallOptions)
     onEvent: !options.silent && task?.wants("provider") ? relayEvents(task) : options.onEvent,
   });
   return Promise.resolve(asking).then((reply) => {
-    const filled = Object.assign({ id, role: "assistant", content: "", tool_calls: [] }, reply as object);
-    const message = toMessage(Object.assign(filled, { id, role: "assistant" })) as AIMessage;
+    // With every field in place, `toMessage` has nothing to rebuild. The id and the role are never the model's to give.
+    const ours = { id, role: "assistant" };
+    const message = toMessage(
+      Object.assign({}, ours, { content: "", tool_calls: [] }, reply as object, ours),
+    ) as AIMessage;
     checkChoice(request, message);
     return relay?.close(message) ?? message;
   });

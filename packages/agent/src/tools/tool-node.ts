@@ -57,8 +57,9 @@ export class ToolNode {
     return this.answer(state);
   }
 
-  static {
-    Object.assign(ToolNode.prototype.invoke, { eager: ToolNode.prototype.answer });
+  /** What the engine calls in place of `invoke`, unless that has been replaced. It makes a promise only if it has to wait. */
+  get eagerInvoke(): ((state: MessagesState) => Awaitable<Results>) | undefined {
+    return this.invoke === ownInvoke ? this.answer : undefined;
   }
 
   private answer(state: MessagesState): Awaitable<Results> {
@@ -105,6 +106,8 @@ export class ToolNode {
     return runCall(call, this.tools, runtime, this.options.handleToolErrors === false);
   }
 }
+
+const ownInvoke = ToolNode.prototype.invoke;
 
 type Results = { messages: Message[] } | Command[];
 

@@ -200,8 +200,7 @@ export class StateGraph<
 
 function toAction(name: string, action: unknown): Action {
   if (typeof action === "function" || action instanceof CompiledStateGraph) return action as Action;
-  const invoke: unknown = Reflect.get(Object(action), "invoke");
-  // An `invoke` may have an `eager` twin, which makes a promise only if it has to wait.
-  if (typeof invoke === "function") return (Reflect.get(invoke, "eager") ?? invoke).bind(action);
+  const invoke: unknown = Object(action).eagerInvoke ?? Object(action).invoke;
+  if (typeof invoke === "function") return invoke.bind(action);
   throw new InvalidGraphError(`The node "${name}" must be a function, a compiled graph or an object with invoke().`);
 }

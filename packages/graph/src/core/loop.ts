@@ -1,11 +1,11 @@
 import { GraphRecursionError, RunDrainedError } from "../errors.js";
+import { giveWay } from "../event-loop.js";
 import type { Pause } from "../journal/entries.js";
 import { announcePause, announceStep } from "../streams/announce.js";
 import { holdsAt } from "../threads/breakpoints.js";
 import { valuesSoFar, valuesWith } from "../threads/stopped-step.js";
 import { restoreBytes } from "../values/bytes.js";
 import { explainMutation, mutationError } from "../values/read-only.js";
-import { isTurnOverdue, nextTurn } from "../waiting.js";
 import type { RunnableGraph } from "./compiled.js";
 import { START } from "./control.js";
 import { planStep } from "./plan.js";
@@ -61,9 +61,9 @@ export async function runLoop(run: Run, start: Position): Promise<Outcome> {
   return { values: at.values, writes };
 }
 
-/** Waits for a stream's reader. Also lets timers run now and then, which a loop of quick nodes never would. */
+/** Waits for a stream's reader. Also lets timers and other runs go on, which a loop of quick nodes never would. */
 function breathe({ streams }: Run): Promise<unknown> | undefined {
-  const turn = isTurnOverdue() ? nextTurn() : undefined;
+  const turn = giveWay();
   return streams.length > 0 ? Promise.all([turn, ...streams.map((stream) => stream.drained())]) : turn;
 }
 
@@ -128,8 +128,9 @@ function store({ journal, session, streams, graph, caller }: Run, from: Position
   const { writer } = session;
   if (!journal || !writer) return undefined;
   const canWait = streams.length === 0 && to.next.length > 0 && isPure(graph, from) && isPure(graph, to);
-  if (canWait) return writer.putOff();
-  return caller ? writer.flush() : writer.flushNow();
+  if (!canWait) return caller ? writer.flush() : writer.flushNow();
+  writer.putOff();
+  return undefined;
 }
 
 const isPure = ({ topology }: RunnableGraph, { next }: Position) =>

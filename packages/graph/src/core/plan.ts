@@ -1,6 +1,7 @@
 import { InvalidGraphError } from "../errors.js";
 import { suggest } from "../names.js";
-import { changed, mapped } from "../values/path.js";
+import { mapped } from "../values/mapped.js";
+import { changed } from "../values/path.js";
 import { seal } from "../values/seal.js";
 import type { NodeConfig } from "./config.js";
 import { END, Send, START } from "./control.js";

@@ -28,6 +28,8 @@ export class Scope {
   /** The subgraph that was last called here, and by its error each one that failed. */
   called?: { run: Run; input: unknown };
   failed?: Map<unknown, Run>;
+  /** Set once code here has looked into a half-done step, where what it finds depends on timing. */
+  salvages?: true;
   private running?: Set<Promise<unknown>>;
 
   constructor(
@@ -51,6 +53,11 @@ export class Scope {
 
   enter<T>(work: () => T): T {
     return scopes.run(this, work);
+  }
+
+  /** A thenable such as `task(…)` starts its work only when it is awaited, and that too belongs in here. */
+  promiseOf<T>(value: PromiseLike<T>): Promise<T> {
+    return value instanceof Promise ? value : this.enter(() => Promise.resolve(value));
   }
 
   record(entry: Entry): void {

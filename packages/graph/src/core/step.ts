@@ -1,5 +1,5 @@
 import type { Task } from "../journal/entries.js";
-import { mapped } from "../values/path.js";
+import { mapped } from "../values/mapped.js";
 import type { Awaitable } from "../waiting.js";
 import type { Position } from "./position.js";
 import type { Run } from "./run.js";
@@ -17,6 +17,7 @@ export function runTasks(run: Run, at: Position): Awaitable<Settled[]> {
   return step.running === 0 ? step.settled : new Promise((resolve) => step.whenOver(resolve));
 }
 
+/** The tasks of one step, while they run. */
 export class Step {
   readonly settled: Settled[];
   running = 0;
@@ -48,6 +49,7 @@ export class Step {
     if (this.run.stopped) this.giveUpSoon();
   }
 
+  /** The run has stopped. The tasks that do not end in time count as cut off. */
   giveUpSoon(): void {
     const ms = this.run.calledOff ? GRACE_MS.afterAbort : GRACE_MS.afterSiblingFailed;
     this.grace = setTimeout(() => this.end?.(this.settled), ms);

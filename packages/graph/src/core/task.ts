@@ -37,7 +37,7 @@ export type Settled =
 export function runTask(run: Run, at: Position, task: Task): Awaitable<Settled> {
   const record = run.session.replayer ? undefined : run.journal?.tasks.get(task.id);
   const stored = storedResult(at, task, record?.result);
-  if (stored?.routes) return finished(stored, stored.routes);
+  if (stored?.routes) return withRoutes(stored, stored.routes);
   if (record?.pauses && stillUnanswered(run, task, record.pauses)) return { status: "paused", pauses: record.pauses };
   announceStart(run, at, task);
   return stored ? runRouters(new Scope(run, at, task, ROUTING), stored) : runNode(new Scope(run, at, task));
@@ -57,7 +57,7 @@ function runNode(scope: Scope): Awaitable<Settled> {
       ? withRetries(scope, place.retryPolicy, () => callNode(scope, place))
       : callNode(scope, place);
     if (!isThenable(returned)) return takeResult(scope, returned);
-    return Promise.resolve(returned).then(
+    return scope.promiseOf(returned).then(
       (value) => takeResult(scope, value),
       // A subgraph that leaves by `Command.PARENT` throws its command, which is then this node's result.
       (error) => (error instanceof ParentCommand ? takeResult(scope, error.commands) : stop(scope, error)),
@@ -99,9 +99,9 @@ function runRouters(scope: Scope, result: Result): Awaitable<Settled> {
     const folds = at.next.length === 1 || looksAtState(placeOf(topology, task.node), held);
     const values = folds ? applyWrites(run, at.values, [result]) : undefined;
     const routes = route(scope, result, held, values ?? at.values);
-    if (Array.isArray(routes)) return finish(scope, finished(result, routes, values));
+    if (Array.isArray(routes)) return conclude(scope, withRoutes(result, routes, values));
     return routes.then(
-      (ready) => finish(scope, finished(result, ready, values)),
+      (ready) => conclude(scope, withRoutes(result, ready, values)),
       (error) => stop(scope, error),
     );
   } catch (error) {
@@ -123,17 +123,17 @@ function route(scope: Scope, result: Result, held: Route[] | undefined, values: 
   }
 }
 
-function finished({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
+function withRoutes({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
   return { status: "finished", id, node, writes, goto, routes, values };
 }
 
-function finish(scope: Scope, task: Finished): Awaitable<Settled> {
+function conclude(scope: Scope, task: Finished): Awaitable<Settled> {
   if (scope.pauses) return stop(scope);
-  return scope.at.next.length === 1 ? task : finishAhead(scope, task);
+  return scope.at.next.length === 1 ? task : storeAhead(scope, task);
 }
 
 /** A task with siblings is stored and announced at once, since its step may not commit. */
-async function finishAhead(scope: Scope, task: Finished): Promise<Settled> {
+async function storeAhead(scope: Scope, task: Finished): Promise<Settled> {
   const { run, at } = scope;
   try {
     if (run.journal) await keepResult(run, at, task);

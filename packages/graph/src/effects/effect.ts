@@ -5,7 +5,7 @@ import { type Tracer, tracer } from "../inspect/trace.js";
 import { checkOptions } from "../names.js";
 import type { Awaitable } from "../waiting.js";
 import { recorded } from "./recorded.js";
-import { trailed } from "./trail.js";
+import { leavesTrail, trailed } from "./trail.js";
 
 /** Describes work with the outside world, so that the journal can know it again. */
 export interface EffectSpec<T = unknown> {
@@ -49,9 +49,14 @@ export function eagerEffect<T>(spec: EffectSpec<T>, work: () => Awaitable<T>): A
   run.throwIfStopped();
   if (scope.blocked) throw new GraphInterrupt();
   if (run.session.replayer) return scope.track(run.session.replayer.effect(scope, spec, work));
-  if (!run.journal) return run.caller ? trailed(scope, spec, perform) : perform();
-  const outcome = recorded(scope, spec, perform);
-  return outcome instanceof Promise ? scope.track(outcome) : outcome;
+  if (!run.journal) return leavesTrail(scope, spec) ? trailed(scope, spec, perform) : perform();
+  try {
+    const outcome = recorded(scope, spec, perform);
+    return outcome instanceof Promise ? scope.track(outcome) : outcome;
+  } catch (error) {
+    // Tracked, it is no unhandled rejection if the node awaits it only later.
+    return scope.track(Promise.reject(error));
+  }
 }
 
 function traced<T>(trace: Tracer, { kind, name, key, input }: EffectSpec, work: () => T): () => T {

@@ -1,10 +1,11 @@
 import { GraphInterrupt, isControlFlow } from "../core/control-flow.js";
 import { Scope } from "../core/scope.js";
 import { UnknownOutcomeError } from "../errors.js";
+import { turnIfOverdue } from "../event-loop.js";
 import type { Failure, StatusEntry } from "../journal/entries.js";
 import { revive, toFailure } from "../journal/failure.js";
 import { seal } from "../values/seal.js";
-import { type Awaitable, andThen, isThenable, nextTurn } from "../waiting.js";
+import { type Awaitable, andThen, isThenable } from "../waiting.js";
 import type { EffectSpec } from "./effect.js";
 import { beginEffect, claimEffect } from "./lookup.js";
 
@@ -22,9 +23,9 @@ export function recorded<T>(scope: Scope, spec: EffectSpec<T>, work: () => Await
 /** What may change the world waits until the steps that led to it are stored, and a `once` until its mark is on disk. */
 function storeBefore({ run, alone }: Scope, { kind, once, pure }: EffectSpec, cutOff: boolean) {
   const { writer } = run.session;
-  // Beside other tasks, it first gives them a turn to come to their own marks, and to share its sync.
-  if (once && !cutOff) return alone ? writer?.flush(true) : nextTurn().then(() => writer?.flush(true));
-  return pure || kind === "model" ? undefined : writer?.catchUp();
+  if (!once || cutOff) return pure || kind === "model" ? undefined : writer?.catchUp();
+  if (!alone) writer?.gather();
+  return writer?.flush(true);
 }
 
 /** One try at an effect that the journal has as begun. */
@@ -47,7 +48,7 @@ class Attempt<T> {
   run(work: () => Awaitable<T>): Awaitable<T> {
     const { spec } = this;
     let returned: Awaitable<T>;
-    this.started = Date.now();
+    this.started = performance.now();
     try {
       this.scope.run.throwIfStopped();
       this.phase = "working";
@@ -56,7 +57,7 @@ class Attempt<T> {
       return this.fail(error);
     }
     if (!isThenable(returned)) return this.finish(returned);
-    return Promise.resolve(returned).then(
+    return this.inner.promiseOf(returned).then(
       (value) => this.finish(value),
       (error) => this.fail(error),
     );
@@ -77,10 +78,16 @@ class Attempt<T> {
     } catch (error) {
       return this.fail(error);
     }
-    this.mark("done", Date.now() - this.started, result);
+    this.mark("done", this.elapsed, result);
     if (spec.pure) return result;
     const { writer } = scope.run.session;
-    return andThen(scope.alone && scope.pending === 1 ? writer?.flushNow() : writer?.flush(), () => result);
+    // Parallel effects that end together share a write. A lone one that had to wait is the only work pending.
+    const storing = scope.alone && scope.pending === 1 ? writer?.flushNow() : writer?.flush();
+    return andThen(storing, () => andThen(turnIfOverdue(), () => result));
+  }
+
+  private get elapsed(): number {
+    return Math.round(performance.now() - this.started);
   }
 
   private async fail(error: unknown): Promise<never> {
@@ -90,7 +97,7 @@ class Attempt<T> {
     // What may have taken place stays marked as running, as does a `once` whose result cannot be stored.
     const inDoubt = inner.run.stopped || cutOff || (phase === "returned" && this.spec.once);
     if (mayRunAgain) this.mark("open");
-    else if (!inDoubt) this.mark("failed", Date.now() - this.started, undefined, toFailure(error));
+    else if (!inDoubt) this.mark("failed", this.elapsed, undefined, toFailure(error));
     throw inner.pauses ? new GraphInterrupt() : error;
   }
 }

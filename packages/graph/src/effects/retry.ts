@@ -2,7 +2,7 @@ import { isControlFlow } from "../core/control-flow.js";
 import type { Scope } from "../core/scope.js";
 import { toFailure } from "../journal/failure.js";
 import { checkCount, checkOptions } from "../names.js";
-import { sleep } from "../waiting.js";
+import { isThenable, sleep } from "../waiting.js";
 
 /** When and how often a node that throws is run again. An abort or an interrupt never is. */
 export interface RetryPolicy {
@@ -36,7 +36,8 @@ export async function withRetries(scope: Scope, policy: RetryPolicy, attempt: ()
   const { signal } = scope.run.stopper;
   for (let made = 1; ; made++) {
     try {
-      return await attempt();
+      const returned = attempt();
+      return isThenable(returned) ? await scope.promiseOf(returned) : returned;
     } catch (error) {
       await scope.idle();
       const final = signal.aborted || scope.pauses || isControlFlow(error) || Object(error).name === "AbortError";

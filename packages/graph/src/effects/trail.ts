@@ -11,12 +11,17 @@ export interface Footprint extends Omit<AbandonedEffect, "subgraph"> {
   inner?: Scope;
 }
 
-/** Does `work`, and notes how far it got. */
+/** Only an effect with a key can be looked up later. One that `delegates` also needs a scope to itself. */
+export const leavesTrail = ({ run }: Scope, { key, delegates }: EffectSpec): boolean =>
+  delegates || (key !== undefined && run.caller !== undefined);
+
+/** Does `work`, and notes whether it finished. */
 export function trailed<T>(scope: Scope, { kind, name, key, delegates }: EffectSpec<T>, work: () => Awaitable<T>) {
-  const inner = delegates ? new Scope(scope.run, scope.at, scope.task, scope.within, scope) : undefined;
+  const { run, at, task } = scope;
+  const inner = delegates ? new Scope(run, at, task, scope.within, scope) : undefined;
   const footprint: Footprint = { kind, name, key, status: "running", inner };
-  scope.run.trail ??= [];
-  scope.run.trail.push(footprint);
+  run.trail ??= [];
+  if (run.caller) run.trail.push(footprint);
   return andThen(inner ? scope.track(within(inner, work)) : work(), (result) => {
     Object.assign(footprint, { status: "done", result });
     return result;
@@ -31,7 +36,7 @@ async function within<T>(scope: Scope, work: () => Awaitable<T>): Promise<T> {
   }
 }
 
-/** What `effectsAfter` would give, if the run had a journal. */
+/** The trail, in the form that `effectsAfter` gives. Whatever has not finished counts as running. */
 export function effectsOnTrail({ trail = [] }: Run): AbandonedEffect[] {
   return trail.map(({ inner, ...effect }) => {
     const { run, input } = inner?.called ?? {};

@@ -1,4 +1,5 @@
 import { LeaseLostError } from "../errors.js";
+import { nextTurn } from "../event-loop.js";
 import type { Lease, SaverDriver } from "./driver.js";
 import type { Entry } from "./entries.js";
 import type { Journal } from "./journal.js";
@@ -12,8 +13,9 @@ export class JournalWriter {
   private queued?: { sync: boolean };
   /** The number of the frame whose write was put off, until it is stored. */
   private owed?: number;
+  /** Whether that write is to be made if the process goes idle, and whether a tick is set to see to it. */
+  private dueWhenIdle = false;
   private ticking = false;
-  private watching = false;
   private state: "open" | "failed" | "closed" = "open";
   private readonly heartbeat: NodeJS.Timeout;
 
@@ -52,10 +54,15 @@ export class JournalWriter {
     return this.writing;
   }
 
-  /** Lets what was added go with the next write. */
-  putOff(): undefined {
+  /** Holds the next `flush` for a turn of the event loop, so that tasks which are nearly there can share it. */
+  gather(): void {
+    if (!this.queued) this.writing = this.writing?.then(nextTurn) ?? nextTurn();
+  }
+
+  /** Lets what was added go with the next write. The pause between two steps does not count as idle. */
+  putOff(): void {
     this.owed = this.journal.frames.count;
-    this.watching = false;
+    this.dueWhenIdle = false;
   }
 
   /** Makes the write that was put off, if it is still due. */
@@ -67,7 +74,7 @@ export class JournalWriter {
   catchUpWhenIdle(): void {
     if (this.owed === undefined) return;
     if (!this.ticking) process.nextTick(this.onIdle);
-    this.ticking = this.watching = true;
+    this.ticking = this.dueWhenIdle = true;
   }
 
   /** Swaps the whole thread for `frames`. The writer is of no further use. */
@@ -96,23 +103,26 @@ export class JournalWriter {
   private write(sync: boolean): Promise<void> | undefined {
     this.queued = undefined;
     const { threadId, frames } = this.journal;
-    if (!frames.dirty && !sync) return this.written();
+    const seq = frames.count;
     try {
-      const seq = frames.count;
-      const stored = this.driver.append(threadId, this.lease.token, seq, frames.take(), sync);
-      if (stored === true) return this.written(seq);
-      return Promise.resolve(stored).then((held) => (held ? this.written(seq) : this.fail(this.lost())), this.fail);
+      const stored =
+        frames.dirty || sync ? this.driver.append(threadId, this.lease.token, seq, frames.take(), sync) : true;
+      if (stored === true) return void this.written(seq);
+      return Promise.resolve(stored).then(
+        (held) => (held ? this.written(seq) : this.failure(this.lost())),
+        this.failure,
+      );
     } catch (error) {
-      return this.fail(error);
+      return this.failure(error);
     }
   }
 
-  private written(seq?: number): undefined {
+  private written(seq: number): void {
     if (seq === this.owed) this.owed = undefined;
     if (!this.queued) this.writing = undefined;
   }
 
-  private readonly fail = (error: unknown): Promise<never> => {
+  private readonly failure = (error: unknown): Promise<never> => {
     this.onFailure?.(error);
     return Promise.reject(error);
   };
@@ -120,7 +130,7 @@ export class JournalWriter {
   private readonly onIdle = (): void => {
     this.ticking = false;
     // A write that fails stops the run by itself.
-    if (this.watching) this.catchUp()?.catch(() => {});
+    if (this.dueWhenIdle) this.catchUp()?.catch(() => {});
   };
 
   private async renew(): Promise<void> {

@@ -81,7 +81,8 @@ export class Recording {
     const result = await inner.enter(work);
     await inner.idle();
     if (inner.pauses) throw new GraphInterrupt();
-    if (known.status !== "done" || !this.compare(scope, kind, known.result, result)) throw scope.pause([]);
+    const fits = known.status === "done" && (inner.salvages || this.compare(scope, kind, known.result, result));
+    if (!fits) throw scope.pause([]);
     return known.result as T;
   }
 

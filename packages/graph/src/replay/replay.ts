@@ -17,7 +17,7 @@ import { revive, toFailure } from "../journal/failure.js";
 import type { Checkpoint, Journal } from "../journal/journal.js";
 import { withInput } from "../subgraphs/subgraph.js";
 import { checkpointIn } from "../threads/snapshot.js";
-import { valuesSoFar } from "../threads/stopped-step.js";
+import { valuesSoFar, valuesWith } from "../threads/stopped-step.js";
 import { equal, firstDifference } from "../values/compare.js";
 import type { Divergence, Site } from "./divergence.js";
 import { Recording } from "./recording.js";
@@ -87,7 +87,7 @@ class Player extends Recording implements Replayer {
     if (predatesUpdate && path.length > 1 && path[0]?.entry.next[0]?.node === START) path.shift();
     const { at, settled, ended } = await this.play(path, () => run, input);
     const { values } = at;
-    run.values = values;
+    run.values = ended ? values : valuesWith(run, at, settled.filter(isFinished));
     if (ended) return { values, writes: writesUpTo(call.head) };
     if (this.divergedIn(run)) return { values, pauses: [] };
     for (const task of settled) if (task.status === "failed") throw task.error;

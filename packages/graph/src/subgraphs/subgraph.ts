@@ -125,10 +125,12 @@ export function stateAtFailure(error: unknown): Values | undefined {
   return Scope.current()?.failed?.get(error)?.values;
 }
 
-/** There too, the effects of the step that it failed in. */
+/** There too, the effects of the step that it failed in. Without a checkpointer, only those with a key. */
 export function effectsAtFailure(error: unknown): AbandonedEffect[] {
-  const run = Scope.current()?.failed?.get(error);
-  if (!run) return [];
+  const scope = Scope.current();
+  const run = scope?.failed?.get(error);
+  if (!scope || !run) return [];
+  scope.salvages = true;
   return run.journal && run.call?.head ? effectsAfter(run.journal, run.call.head) : effectsOnTrail(run);
 }
 

@@ -38,7 +38,7 @@ export function markSealed(fresh: object): void {
   if (!Mark.has(fresh)) new Mark(fresh);
 }
 
-/** Seals a list or a record that has just been made. */
+/** `adopt` without its checks, for what is known to be a list or a record that nobody has sealed. */
 export function freeze<T extends object>(fresh: T): T {
   return Object.freeze(new Mark(fresh)) as object as T;
 }

@@ -58,13 +58,6 @@ export function pathTo(root: unknown, wanted: unknown, seen = new Set()): Proper
   return undefined;
 }
 
-/** `items.map(change)`. Once V8 has optimized a `map`, it makes another kind of list, and all that reads it is optimized anew. */
-export function mapped<T, U>(items: readonly T[], change: (item: T) => U): U[] {
-  const list: U[] = [];
-  for (let index = 0; index < items.length; index++) list.push(change(items[index] as T));
-  return list;
-}
-
 /** `{ ...record, ...changes }`. V8 gives each such literal a hidden class of its own, which a hot path cannot afford. */
 export function changed<T extends object, Changes extends object>(record: T, changes: Changes): T & Changes {
   return Object.assign({}, record, changes);

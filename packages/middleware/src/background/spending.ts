@@ -1,6 +1,6 @@
 import { addUsage, type Usage, usageField } from "glassgraph/agent";
 import { ancestry, type Checkpoint, type CompiledStateGraph } from "glassgraph/graph";
-import { usageOf } from "../subagents/delegate.js";
+import { usageOf } from "../subagents/usage.js";
 
 /** All the tokens of a task's thread. Each message to it starts a run, and `usage` starts anew with each. */
 export function spentUpTo(head: Checkpoint | undefined, graph: CompiledStateGraph): Usage {

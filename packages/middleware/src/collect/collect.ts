@@ -45,8 +45,7 @@ export function hasHandovers({ handovers = {} }: CollectState): boolean {
 /** Merges the subagents' changes and puts the results in order, both by call. A conflict is told in its call's result. */
 export async function collectResults(state: CollectState): Promise<Record<string, unknown>> {
   const turn = lastTurn(state.messages);
-  const order = turn?.reply.tool_calls.map(({ id }) => id) ?? [];
-  const handovers = Object.entries(state.handovers ?? {}).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
+  const handovers = handoversInOrder(state);
   const files = new FileMerge(state.files ?? {});
   const values = new Map<string, Overwrite>();
   const amended: ToolMessage[] = [];
@@ -65,6 +64,11 @@ export async function collectResults(state: CollectState): Promise<Record<string
     ...(Object.keys(files.update).length > 0 && { files: files.update }),
     ...(handovers.length > 0 && { handovers: new Overwrite({}) }),
   };
+}
+
+export function handoversInOrder({ messages, handovers = {} }: CollectState): [callId: string, Handover][] {
+  const order = lastTurn(messages)?.reply.tool_calls.map(({ id }) => id) ?? [];
+  return Object.entries(handovers).sort(([a], [b]) => order.indexOf(a) - order.indexOf(b));
 }
 
 const MOST_NAMED = 50;

@@ -23,7 +23,7 @@ export function wasCutShort(state: CollectState): boolean {
 /** The node that gives each open call the truth, then does what `collect` would have done, also for unfinished `subagents`. */
 export const repairNode = ejectable(function repairNode(subagents: readonly Child[] = []) {
   return async function repair(start: CollectState): Promise<Command[]> {
-    const handovers = await salvage(start.messages, abandonedEffects(), subagents);
+    const { handovers } = await salvage(start.messages, abandonedEffects(), subagents);
     const repairs = repairCalls(start);
     if (Object.keys(handovers).length > 0) repairs.push(new Command({ update: { handovers } }));
     let state = start;

@@ -1,4 +1,4 @@
-import { addUsage, ToolMessage, type ToolRuntime, textOf, toJson, type Usage, usageField } from "glassgraph/agent";
+import { ToolMessage, type ToolRuntime, textOf, toJson, type Usage } from "glassgraph/agent";
 import {
   Command,
   type CompiledStateGraph,
@@ -10,8 +10,9 @@ import {
   stateAtFailure,
 } from "glassgraph/graph";
 import { shareBudget, tokensOf } from "../limits/budget.js";
-import { hasBegun, withPendingFiles } from "./salvage.js";
+import { hasBegun, withPendingWork } from "./salvage.js";
 import { asOverwrites, handoverOf, type Sharing, type State, sharedWith } from "./sharing.js";
+import { usageOf } from "./usage.js";
 
 /**
  * Runs `child` on one task, from inside a tool that `delegates`. Gives the call's result, with the child's
@@ -34,6 +35,8 @@ export async function delegate(
 interface Outcome {
   left: State;
   failure?: string;
+  /** Whether it stopped without an account of its work. */
+  unfinished?: boolean;
   /** Default: what `left` says. */
   usage?: Usage;
   /** The task, which tells its messages from those of a member's earlier tasks. */
@@ -44,7 +47,7 @@ interface Outcome {
 export function handBack(
   child: CompiledStateGraph,
   given: State,
-  { left, failure = refusalIn(left), description, usage = usageOf(child, left, description) }: Outcome,
+  { left, failure = refusalIn(left), unfinished, description, usage = usageOf(child, left, description) }: Outcome,
   { state, toolCallId: id }: ToolRuntime,
   sharing: Sharing,
 ): Command {
@@ -58,7 +61,7 @@ export function handBack(
       ...(state.usage !== undefined && { usage }),
       // A child with a `budget` node has paid for itself.
       ...(state.metered !== undefined && child.topology.places.has("budget") && { metered: tokensOf(usage) }),
-      ...(handover && { handovers: { [id]: handover } }),
+      ...(handover && { handovers: { [id]: unfinished ? { ...handover, unfinished } : handover } }),
     },
   });
 }
@@ -71,7 +74,8 @@ async function run(child: CompiledStateGraph, input: object, { signal }: ToolRun
     if (isControlFlow(error) || signal.aborted) throw error;
     const last: State | undefined = stateAtFailure(error);
     return {
-      left: hasBegun(last) ? await withPendingFiles(child, last, effectsAtFailure(error)) : {},
+      left: hasBegun(last) ? await withPendingWork(child, last, effectsAtFailure(error)) : {},
+      unfinished: true,
       failure: `The subagent "${child.name}" failed, and may have done part of its work: ${messageOf(error)}`,
     };
   }
@@ -95,17 +99,4 @@ function answerOf({ messages = [], structuredResponse }: State): string {
       ? "\n\n(This answer was cut off at the model's output limit.)"
       : "";
   return said ? textOf(said.content) + cut : "The subagent finished without an answer.";
-}
-
-export function usageOf(
-  { topology }: CompiledStateGraph,
-  { usage, messages = [] }: State,
-  description?: string,
-): Usage {
-  const none = { input_tokens: 0, output_tokens: 0 };
-  if (usage && topology.fields.get("usage") === usageField) return usage;
-  const own = messages.slice(
-    messages.findLastIndex(({ role, content }) => role === "user" && content === description) + 1,
-  );
-  return own.flatMap((message) => (message.role === "assistant" && message.usage) || []).reduce(addUsage, none);
 }

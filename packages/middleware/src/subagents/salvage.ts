@@ -1,59 +1,85 @@
-import { type CallOutcome, commandOf, loopOf, type Message, openCalls } from "glassgraph/agent";
+import {
+  addUsage,
+  type CallOutcome,
+  commandOf,
+  type Message,
+  openCalls,
+  type Usage,
+  usageField,
+} from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { type AbandonedEffect, currentTask, effectsAfter, type Journal, type RunnableGraph } from "glassgraph/graph";
-import type { Handover } from "../collect/collect.js";
+import { type Handover, handoversInOrder } from "../collect/collect.js";
 import { FileMerge } from "../collect/merge.js";
-import { type Child, childrenOf } from "./children.js";
+import type { Child } from "./children.js";
 import { handoverOf, type State } from "./sharing.js";
+import { usageOf } from "./usage.js";
 
-/** What each subagent that `messages` still wait for had changed, by call id. On disk that would have landed too. */
+/** The subagent that each `subagentNode` runs. */
+export const childByNode = new WeakMap<object, Child>();
+
+/** What the subagents that `messages` still wait for had changed, by call id, and spent. On disk that would have landed too. */
 export async function salvage(
   messages: readonly Message[],
   effects: readonly AbandonedEffect[],
   subagents: readonly Child[],
-): Promise<Record<string, Handover>> {
+): Promise<{ handovers: Record<string, Handover>; spent: Usage[] }> {
   const handovers: [string, Handover][] = [];
+  const spent: Usage[] = [];
   for (const { id, name, args } of openCalls(messages)) {
     const { status, subgraph } = effectOf(id, effects) ?? {};
     const child = name === "task" && subagents.find(({ graph }) => graph.name === args.subagent_type);
     const last: State | undefined = subgraph?.values;
     if (!child || status === "done" || !hasBegun(last)) continue;
-    const left = await withPendingFiles(child.graph, last, subgraph?.effects);
-    const { handover } = handoverOf(child.graph, Object(subgraph?.input), left, child.sharing ?? {});
+    const left = await withPendingWork(child.graph, last, subgraph?.effects);
+    const handover = handoverIfAny(child, Object(subgraph?.input), left);
     if (handover) handovers.push([id, { ...handover, unfinished: true }]);
+    spent.push(usageOf(child.graph, left, String(args.description)));
   }
-  return Object.fromEntries(handovers);
+  return { handovers: Object.fromEntries(handovers), spent };
+}
+
+function handoverIfAny({ graph, sharing = {} }: Child, given: State, left: State): Handover | undefined {
+  try {
+    return handoverOf(graph, given, left, sharing).handover;
+  } catch {
+    // Halfway, a `files` field of a graph's own making may hold what is no file. The others' work is still kept.
+    return undefined;
+  }
 }
 
 /** How far a subagent with a thread of its own had got when it failed or was cancelled. */
 export async function stoppedState(graph: RunnableGraph, journal?: Journal): Promise<State> {
   const last: State | undefined = journal?.head?.state.value;
-  return journal?.head && hasBegun(last) ? withPendingFiles(graph, last, effectsAfter(journal, journal.head)) : {};
+  return journal?.head && hasBegun(last) ? withPendingWork(graph, last, effectsAfter(journal, journal.head)) : {};
 }
 
 /** One that has not taken in its input has no files yet, which is not a deletion. */
 export const hasBegun = (state?: State): state is State => Boolean(state?.messages?.length);
 
-/** A stopped subagent's state, with the files that its last turn's calls and its own subagents had written. */
-export async function withPendingFiles(
+/** A stopped subagent's state, with what its last turn's calls and its own subagents had written and spent. */
+export async function withPendingWork(
   graph: RunnableGraph,
   state: State,
   effects: readonly AbandonedEffect[] = [],
 ): Promise<State> {
-  if (!state.files || graph.topology.fields.get("files") !== filesField) return state;
   const { messages = [] } = state;
-  const loop = loopOf(Object(graph).builder);
-  const handovers = { ...state.handovers, ...(await salvage(messages, effects, loop ? childrenOf(loop) : [])) };
-  let { files } = state;
-  for (const { id } of openCalls(messages)) {
+  const subagents = [...graph.topology.places.values()].flatMap(({ given }) => childByNode.get(Object(given)) ?? []);
+  const { handovers, spent } = await salvage(messages, effects, subagents);
+  const updates: State[] = openCalls(messages).map(({ id }) => {
     const effect = effectOf(id, effects);
-    const update = Object(effect?.status === "done" && commandOf(effect.result as CallOutcome)?.update);
-    files = updated(files, update.files);
-    Object.assign(handovers, update.handovers);
-  }
+    return Object(effect?.status === "done" && commandOf(effect.result as CallOutcome)?.update);
+  });
+  spent.push(...updates.flatMap(({ usage }) => usage ?? []));
+  const usage = graph.topology.fields.get("usage") === usageField ? state.usage : undefined;
+  const counted = usage ? { ...state, usage: spent.reduce(addUsage, usage) } : state;
+  if (!state.files || graph.topology.fields.get("files") !== filesField) return counted;
+
+  const files = updates.reduce((sofar, update) => updated(sofar, update.files), state.files);
   const merge = new FileMerge(files);
-  for (const handover of Object.values(handovers)) await merge.take(handover.files);
-  return { ...state, files: updated(files, merge.update) };
+  Object.assign(handovers, state.handovers, ...updates.map((update) => update.handovers));
+  for (const [, handover] of handoversInOrder({ messages, handovers })) await merge.take(handover.files);
+  return { ...counted, files: updated(files, merge.update) };
 }
 
 const effectOf = (callId: string, effects: readonly AbandonedEffect[]) =>

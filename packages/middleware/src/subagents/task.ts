@@ -1,6 +1,7 @@
 import { type Tool, ToolNode, tool } from "glassgraph/agent";
 import { type CompiledStateGraph, ejectable, InvalidGraphError, type RunnableGraph } from "glassgraph/graph";
 import { delegate } from "./delegate.js";
+import { childByNode } from "./salvage.js";
 import type { Sharing } from "./sharing.js";
 import type { Listed } from "./spec.js";
 
@@ -32,7 +33,9 @@ export const subagentNode = ejectable(function subagentNode(graph: RunnableGraph
     delegates: true,
     schema: taskSchema([{ name: String(child.name), description: "" }]),
   });
-  return new ToolNode([task], { only: ({ name, args }) => name === "task" && args.subagent_type === child.name });
+  const node = new ToolNode([task], { only: ({ name, args }) => name === "task" && args.subagent_type === child.name });
+  childByNode.set(node, { graph, sharing });
+  return node;
 });
 
 /** The list of subagents is part of the schema, so that it stays when the tool's description is overridden. */
