@@ -22,6 +22,8 @@ export interface Finished extends Result {
   readonly routes: readonly Route[];
   /** The step's starting state with this task's writes, if that had to be worked out. */
   readonly values?: Values;
+  /** The write that stores it ahead of its step, which waits for that. */
+  storing?: Promise<void>;
 }
 
 export type Settled =
@@ -124,7 +126,7 @@ function route(scope: Scope, result: Result, held: Route[] | undefined, values: 
 }
 
 function withRoutes({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
-  return { status: "finished", id, node, writes, goto, routes, values };
+  return { status: "finished", id, node, writes, goto, routes, values, storing: undefined };
 }
 
 function conclude(scope: Scope, task: Finished): Awaitable<Settled> {
@@ -132,12 +134,12 @@ function conclude(scope: Scope, task: Finished): Awaitable<Settled> {
   return scope.at.next.length === 1 ? task : storeAhead(scope, task);
 }
 
-/** A task with siblings is stored and announced at once, since its step may not commit. */
-async function storeAhead(scope: Scope, task: Finished): Promise<Settled> {
+/** A task with siblings is stored at once, since its step may not commit. It is announced when that is done. */
+function storeAhead(scope: Scope, task: Finished): Awaitable<Settled> {
   const { run, at } = scope;
   try {
-    if (run.journal) await keepResult(run, at, task);
-    announceResult(run, at, task);
+    task.storing = keepResult(run, at, task);
+    if (!task.storing) announceResult(run, at, task);
     return task;
   } catch (error) {
     return stop(scope, error);
