@@ -119,7 +119,23 @@ test("a check takes the tokens of every run of a task, and what a cancelled one 
   await notices(3);
   const checked = await call("check_async_task", { task_id });
   expect([Object.keys(checked.files), checked.usage.input_tokens]).toEqual([["/dig", "/more", "/last"], 500]);
+  expect(checked.said).toContain("changed /dig, /more, /last");
   expect((await call("check_async_task", { task_id })).usage.input_tokens).toBe(0);
+});
+
+test("a check takes the tokens of a subagent that a cancelled task had running", async () => {
+  const usage = { input_tokens: 100, output_tokens: 0 };
+  const hanging = gate();
+  const delegate = ["task", { subagent_type: "general-purpose", description: "deeper" }];
+  const model = scriptedModel([delegate, ["hang"]].map((call) => ({ ...calls(call), usage })));
+  const runnable = createDeepAgent({ model, tools: [tool(hanging.pass, { name: "hang" })] });
+  const subagents = [{ name: "helper", description: "Helps.", async: true, runnable }];
+  const { call, start, notices } = parentOf([], { subagents });
+  const task_id = await start();
+  await hanging.reached;
+  await call("cancel_async_task", { task_id });
+  await notices(1);
+  expect((await call("check_async_task", { task_id })).usage.input_tokens).toBe(200);
 });
 
 test("a child's failure is an error result, and another thread cannot reach the task", async () => {

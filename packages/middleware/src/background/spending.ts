@@ -1,16 +1,19 @@
 import { addUsage, type Usage, usageField } from "glassgraph/agent";
 import { ancestry, type Checkpoint, type CompiledStateGraph } from "glassgraph/graph";
+import type { State } from "../subagents/sharing.js";
 import { usageOf } from "../subagents/usage.js";
 
 /** All the tokens of a task's thread. Each message to it starts a run, and `usage` starts anew with each. */
-export function spentUpTo(head: Checkpoint | undefined, graph: CompiledStateGraph): Usage {
+export function spentUpTo(
+  head: Checkpoint | undefined,
+  graph: CompiledStateGraph,
+  last: State = head?.state.value ?? {},
+): Usage {
   const counts = head && graph.topology.fields.get("usage") === usageField;
   const earlier = counts
     ? ancestry(head).flatMap(({ entry, parent }) => (entry.source === "input" && parent) || [])
     : [];
-  return earlier
-    .map(({ state }) => usageOf(graph, state.value))
-    .reduce(addUsage, usageOf(graph, head?.state.value ?? {}));
+  return earlier.map(({ state }) => usageOf(graph, state.value)).reduce(addUsage, usageOf(graph, last));
 }
 
 /** What was spent between two totals. A thread that was pruned meanwhile gives nothing back. */

@@ -68,9 +68,10 @@ export class AsyncTasks {
     if (!ENDED.includes(run.status)) return `${id} ${progressOf(run)}.`;
     const base = runtime.state.asyncBases?.[id] ?? { shared: {} };
     const journal = await currentTask()?.saver?.read(id);
-    const left = run.status === "success" ? (values ?? {}) : await stoppedState(child.graph, journal);
-    const counted = spentUpTo(journal?.head, child.graph);
-    const outcome = { left, failure: failureOf(run), usage: usageSince(base.counted, counted) };
+    const unfinished = run.status !== "success";
+    const left = unfinished ? await stoppedState(child.graph, journal) : (values ?? {});
+    const counted = spentUpTo(journal?.head, child.graph, unfinished ? left : undefined);
+    const outcome = { left, unfinished, failure: failureOf(run), usage: usageSince(base.counted, counted) };
     const { update } = handBack(child.graph, base.shared, outcome, runtime, child.sharing);
     const shared = { ...base.shared, ...sharedWith(child.graph, left, child.sharing) };
     return new Command({ update: { ...Object(update), asyncBases: { [id]: { shared, counted } } } });
