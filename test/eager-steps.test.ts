@@ -9,6 +9,7 @@ import {
   interrupt,
   MemorySaver,
   MessagesAnnotation,
+  Send,
   SqliteSaver,
   START,
   StateGraph,
@@ -32,12 +33,15 @@ test("no node runs before invoke has returned", async () => {
   expect(node).toHaveBeenCalledOnce();
 });
 
-test("a run goes on under a fake clock", async () => {
+test.each([
+  ["memory", () => new MemorySaver()],
+  ["SQLite", () => new SqliteSaver(":memory:")],
+])("a run saved in %s goes on under a fake clock", async (_, saver) => {
   vi.useFakeTimers({ now: Date.now() + 1000 });
   onTestFinished(() => vi.useRealTimers());
   const pay = vi.fn();
   const inner = only(() => task("pay", pay, { once: true })()).compile();
-  await saved(only(inner)).invoke({}, thread());
+  await only(inner).compile({ checkpointer: saver() }).invoke({}, thread());
   expect(pay).toHaveBeenCalledOnce();
 });
 
@@ -92,11 +96,13 @@ test.each([
   expect(charge).toHaveBeenCalledOnce();
 });
 
-test("in a subgraph too, a call that needs no sync does not overtake one that does", async () => {
+test.each(["invoke", "stream"])("under %s, a call that needs no sync does not overtake one that does", async (how) => {
   const started = [];
   const tools = ["set", "get"].map((name) => tool(() => started.push(name), { name, idempotent: name === "get" }));
   const agent = createReactAgent({ llm: scriptedModel([calls(["set"], ["get"]), "Done"]), tools });
-  await saved(only(agent, MessagesAnnotation)).invoke({ messages: "Go" }, thread());
+  const running = saved(only(agent, MessagesAnnotation))[how]({ messages: "Go" }, { ...thread(), subgraphs: true });
+  if (how === "stream") for await (const _ of running);
+  else await running;
   expect(started).toEqual(["set", "get"]);
 });
 
@@ -108,4 +114,27 @@ test("a ToolNode's invoke gives a promise, and one put in its place is what a gr
   vi.spyOn(node, "invoke").mockResolvedValue({ messages: "Mocked" });
   const result = await only(node, MessagesAnnotation).compile().invoke({ messages });
   expect(result.messages.at(-1).content).toBe("Mocked");
+});
+
+test("a proxy that answers to any name is called by its invoke", async () => {
+  const remote = new Proxy({}, { get: (_, name) => () => ({ n: name }) });
+  expect(await only(remote).compile().invoke({})).toEqual({ n: "invoke" });
+});
+
+const inLine = (work) =>
+  new StateGraph(Annotation.Root({}))
+    .addNode("work", work)
+    .addConditionalEdges(START, () => Array.from({ length: 100 }, (_, n) => new Send("work", n)))
+    .compile();
+
+test("quick tasks that stand in line stop when a sibling fails", async () => {
+  const work = vi.fn((n) => (n === 0 ? Promise.reject(new Error("no")) : {}));
+  await expect(inLine(work).invoke({}, { maxConcurrency: 2 })).rejects.toThrow("no");
+  expect(work.mock.calls.length).toBeLessThan(10);
+});
+
+test("quick tasks that stand in line stop when the reader leaves", async () => {
+  const work = vi.fn();
+  for await (const _ of inLine(work).stream({}, { maxConcurrency: 1 })) break;
+  expect(work.mock.calls.length).toBeLessThan(10);
 });

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { setImmediate as aMoment } from "node:timers/promises";
+import { setImmediate as aMoment, setTimeout as sleep } from "node:timers/promises";
 import {
   Command,
   createDeepAgent,
@@ -224,4 +224,37 @@ test("parallel nodes share one sync, though each gets to it in its own time", as
   }
   await fanOut(20, node, checkpointer).invoke(GO, thread());
   expect(writes().filter(Boolean)).toEqual([true]);
+});
+
+/** A saver that calls `before` ahead of the write that holds `text`. */
+function pausingAt(text, before) {
+  const checkpointer = new MemorySaver();
+  const append = checkpointer.driver.append.bind(checkpointer.driver);
+  checkpointer.driver.append = async (...args) => {
+    if (args[3].includes(text)) await before();
+    return append(...args);
+  };
+  return checkpointer;
+}
+
+test("parallel nodes whose write fails each end with its error on the stream", async () => {
+  const checkpointer = pausingAt('"result"', () => Promise.reject(new Error("disk full")));
+  const errors = [];
+  async function read() {
+    const chunks = fanOut(2, () => ({}), checkpointer).stream(GO, { ...thread(), streamMode: "tasks" });
+    for await (const chunk of chunks) if ("result" in chunk) errors.push(chunk.error.message);
+  }
+  await expect(read()).rejects.toThrow("disk full");
+  expect(errors).toEqual(["disk full", "disk full"]);
+});
+
+test("a parallel node that finishes after an abort in a slow write does not run again", async () => {
+  const aborter = new AbortController();
+  const checkpointer = pausingAt("receipt", () => aborter.abort() ?? sleep(30));
+  const finish = vi.fn();
+  const node = (n) => (n === 0 ? task("pay", () => "receipt")().then(finish) : {});
+  const graph = fanOut(2, node, checkpointer);
+  await expect(graph.invoke(GO, { ...thread(), signal: aborter.signal })).rejects.toThrow("abort");
+  await graph.invoke(null, thread());
+  expect(finish).toHaveBeenCalledOnce();
 });

@@ -21,12 +21,13 @@ export function nextTurn(): Promise<void> {
   return turn;
 }
 
+/** The next turn, if the event loop has been held up for too long. */
 export function turnIfOverdue(): Promise<void> | undefined {
   // A clock may be set back.
   return Math.abs(Date.now() - last.at) >= LONGEST_HOLD_MS ? nextTurn() : undefined;
 }
 
-/** The same, and meanwhile a moment for any other run that the last turn woke. */
+/** A turn if one is overdue, or else a moment for any other run that the last turn woke. */
 export function giveWay(): Promise<void> | undefined {
   return turnIfOverdue() ?? (last.wasShared ? Promise.resolve() : undefined);
 }

@@ -1,3 +1,4 @@
+import { scheduler } from "node:timers/promises";
 import type Sqlite from "better-sqlite3";
 import { InvalidOptionError } from "glassgraph/graph";
 import { BUSY_TIMEOUT_MS, explain, unusable } from "./errors.js";
@@ -64,8 +65,9 @@ export class Database {
     return new Promise((resolve, reject) => {
       const jobs = sync ? this.waiting.synced : this.waiting.plain;
       if (jobs.push({ work, resolve, reject }) > 1) return;
-      if (sync) setImmediate(() => this.commit(jobs.splice(0), true));
-      else Promise.resolve().then(() => this.commit(jobs.splice(0), false));
+      // Not the global `setImmediate`, which a test's fake clock stops.
+      const company = sync ? scheduler.yield() : Promise.resolve();
+      company.then(() => this.commit(jobs.splice(0), sync));
     });
   }
 

@@ -200,7 +200,9 @@ export class StateGraph<
 
 function toAction(name: string, action: unknown): Action {
   if (typeof action === "function" || action instanceof CompiledStateGraph) return action as Action;
-  const invoke: unknown = Object(action).eagerInvoke ?? Object(action).invoke;
+  const object = Object(action);
+  // A proxy may answer to any name, so it is first asked whether it has this one.
+  const invoke: unknown = ("eagerInvoke" in object && object.eagerInvoke) || object.invoke;
   if (typeof invoke === "function") return invoke.bind(action);
   throw new InvalidGraphError(`The node "${name}" must be a function, a compiled graph or an object with invoke().`);
 }

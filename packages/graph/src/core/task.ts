@@ -22,8 +22,6 @@ export interface Finished extends Result {
   readonly routes: readonly Route[];
   /** The step's starting state with this task's writes, if that had to be worked out. */
   readonly values?: Values;
-  /** The write that stores it ahead of its step, which waits for that. */
-  storing?: Promise<void>;
 }
 
 export type Settled =
@@ -32,11 +30,14 @@ export type Settled =
   | { status: "failed"; node: string; error: unknown }
   | { status: "cut off" };
 
+/** How a task ended. One with siblings counts as finished only after the write that stores it. */
+export type Ended = Settled | { status: "storing"; task: Finished; write: Promise<void> };
+
 /**
  * Runs one node and then its routers, unless the journal has their outcome already. It never throws.
  * Each stage leads straight into the next, so a task that waits for nothing makes no promise.
  */
-export function runTask(run: Run, at: Position, task: Task): Awaitable<Settled> {
+export function runTask(run: Run, at: Position, task: Task): Awaitable<Ended> {
   const record = run.session.replayer ? undefined : run.journal?.tasks.get(task.id);
   const stored = storedResult(at, task, record?.result);
   if (stored?.routes) return withRoutes(stored, stored.routes);
@@ -52,7 +53,7 @@ function stillUnanswered({ session, journal }: Run, task: Task, pauses: readonly
   return journal?.pendingPauses([task]).length === pauses.length;
 }
 
-function runNode(scope: Scope): Awaitable<Settled> {
+function runNode(scope: Scope): Awaitable<Ended> {
   try {
     const place = placeOf(scope.run.graph.topology, scope.task.node);
     const returned = place.retryPolicy
@@ -80,7 +81,7 @@ function callNode(scope: Scope, { action, inputKeys, name }: Place): unknown {
   return scope.enter(tracer ? () => tracer?.({ kind: "node", name, step: at.step + 1 }, work) : work);
 }
 
-function takeResult(scope: Scope, returned: unknown): Awaitable<Settled> {
+function takeResult(scope: Scope, returned: unknown): Awaitable<Ended> {
   const { run, at, task } = scope;
   if (scope.pending > 0) return scope.idle().then(() => takeResult(scope, returned));
   if (scope.pauses) return stop(scope);
@@ -91,7 +92,7 @@ function takeResult(scope: Scope, returned: unknown): Awaitable<Settled> {
   }
 }
 
-function runRouters(scope: Scope, result: Result): Awaitable<Settled> {
+function runRouters(scope: Scope, result: Result): Awaitable<Ended> {
   const { run, at, task } = scope;
   const { topology } = run.graph;
   // Besides its edges, a task leads where its `goto` says, or else on to the place it was inserted at.
@@ -126,20 +127,21 @@ function route(scope: Scope, result: Result, held: Route[] | undefined, values: 
 }
 
 function withRoutes({ id, node, writes, goto }: Result, routes: readonly Route[], values?: Values): Finished {
-  return { status: "finished", id, node, writes, goto, routes, values, storing: undefined };
+  return { status: "finished", id, node, writes, goto, routes, values };
 }
 
-function conclude(scope: Scope, task: Finished): Awaitable<Settled> {
+function conclude(scope: Scope, task: Finished): Awaitable<Ended> {
   if (scope.pauses) return stop(scope);
   return scope.at.next.length === 1 ? task : storeAhead(scope, task);
 }
 
-/** A task with siblings is stored at once, since its step may not commit. It is announced when that is done. */
-function storeAhead(scope: Scope, task: Finished): Awaitable<Settled> {
+/** A task with siblings is stored and announced at once, since its step may not commit. */
+function storeAhead(scope: Scope, task: Finished): Awaitable<Ended> {
   const { run, at } = scope;
   try {
-    task.storing = keepResult(run, at, task);
-    if (!task.storing) announceResult(run, at, task);
+    const write = keepResult(run, at, task);
+    if (write) return { status: "storing", task, write };
+    announceResult(run, at, task);
     return task;
   } catch (error) {
     return stop(scope, error);

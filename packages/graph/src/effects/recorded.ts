@@ -80,10 +80,14 @@ class Attempt<T> {
     }
     this.mark("done", this.elapsed, result);
     if (spec.pure) return result;
-    const { writer } = scope.run.session;
-    // Parallel effects that end together share a write. A lone one that had to wait is the only work pending.
-    const storing = scope.alone && scope.pending === 1 ? writer?.flushNow() : writer?.flush();
-    return andThen(storing, () => andThen(turnIfOverdue(), () => result));
+    // After a stop the node has only a moment in which to finish, so it gives no turn away.
+    return andThen(this.store(), () => (scope.run.stopped ? result : andThen(turnIfOverdue(), () => result)));
+  }
+
+  /** Effects that end together share a write. If this one had to wait and no other is pending, none will join it. */
+  private store(): Promise<void> | undefined {
+    const { run, alone, pending } = this.scope;
+    return alone && pending === 1 ? run.session.writer?.flushNow() : run.session.writer?.flush();
   }
 
   private get elapsed(): number {

@@ -65,12 +65,12 @@ export class JournalWriter {
     this.dueWhenIdle = false;
   }
 
-  /** Makes the write that was put off, if it is still due. */
+  /** Makes the write that was put off, and waits behind a sync that is due, so as not to overtake its caller. */
   catchUp(): Promise<void> | undefined {
-    return this.owed === undefined ? undefined : this.flush();
+    return this.owed !== undefined || this.queued?.sync ? this.flush() : undefined;
   }
 
-  /** The same, as soon as the process waits for anything. */
+  /** Catches up as soon as the process waits for anything. */
   catchUpWhenIdle(): void {
     if (this.owed === undefined) return;
     if (!this.ticking) process.nextTick(this.onIdle);

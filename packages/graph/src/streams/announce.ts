@@ -45,7 +45,7 @@ function newMessages(run: Run, written: unknown, before: unknown): { id: string 
 export function announceStop(
   run: Run,
   at: Position,
-  task: Task,
+  task: Pick<Task, "id" | "node">,
   pauses: readonly Pause[] | undefined,
   error: unknown,
 ): void {
