@@ -109,7 +109,8 @@ function pause(run: Run, at: Position, pauses: readonly Pause[]): Outcome {
 export function advance(run: Run, at: Position, finished: readonly Finished[], mail: boolean): Move {
   const lone = finished.length === 1 ? finished[0] : undefined;
   const values = lone?.values ?? applyWrites(run, at.values, finished);
-  const routes = at.waiting.concat(lone?.routes ?? finished.flatMap((task) => task.routes));
+  const taken = lone?.routes ?? finished.flatMap((task) => task.routes);
+  const routes = at.waiting.length > 0 ? at.waiting.concat(taken) : taken;
   const { next, waiting } = planStep(run.graph.topology, routes, run.view(values, mail));
   const ran = lone ? [lone.node] : [...new Set(finished.map((task) => task.node))];
   if (restoreBytes(at.values)) throw mutationError(`The node "${ran.join('" or "')}"`);

@@ -27,8 +27,8 @@ export interface Route {
 
 /** What is left to do: the next step's work, and the routes that wait at a join or a deferred node. */
 export interface Agenda {
-  next: Route[];
-  waiting: Route[];
+  next: readonly Route[];
+  waiting: readonly Route[];
 }
 
 /** What routing may look at. */
@@ -42,9 +42,16 @@ export interface View {
 
 /** Turns the routes out of one step, and those still waiting, into the next step. It changes nothing. */
 export function planStep(graph: Topology, routes: readonly Route[], view: View): Agenda {
+  if (routes.length === 1 && isDirect(graph, routes[0] as Route)) return { next: routes, waiting: [] };
   const plan = new Plan(graph, view);
   plan.follow(routes.some(isArm) ? plan.passJoins(routes) : routes);
   return plan.close();
+}
+
+/** Whether nothing stands between a route and a node that can run. */
+function isDirect(graph: Topology, { node, join }: Route): boolean {
+  const { action, before, defer } = placeOf(graph, node);
+  return action !== undefined && before.length === 0 && !defer && !join;
 }
 
 const isArm = (route: Route) => route.join !== undefined;
