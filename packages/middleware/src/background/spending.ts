@@ -1,7 +1,7 @@
-import { addUsage, type Usage, usageField } from "glassgraph/agent";
+import { addUsage, type Usage } from "glassgraph/agent";
 import { ancestry, type Checkpoint, type CompiledStateGraph } from "glassgraph/graph";
 import type { State } from "../subagents/sharing.js";
-import { usageOf } from "../subagents/usage.js";
+import { countsUsage, usageOf } from "../subagents/usage.js";
 
 /** All the tokens of a task's thread. Each message to it starts a run, and `usage` starts anew with each. */
 export function spentUpTo(
@@ -9,7 +9,7 @@ export function spentUpTo(
   graph: CompiledStateGraph,
   last: State = head?.state.value ?? {},
 ): Usage {
-  const counts = head && graph.topology.fields.get("usage") === usageField;
+  const counts = head && countsUsage(graph);
   const earlier = counts
     ? ancestry(head).flatMap(({ entry, parent }) => (entry.source === "input" && parent) || [])
     : [];

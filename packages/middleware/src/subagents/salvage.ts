@@ -1,19 +1,11 @@
-import {
-  addUsage,
-  type CallOutcome,
-  commandOf,
-  type Message,
-  openCalls,
-  type Usage,
-  usageField,
-} from "glassgraph/agent";
+import { addUsage, type CallOutcome, commandOf, type Message, openCalls, type Usage } from "glassgraph/agent";
 import { filesField } from "glassgraph/backends";
 import { type AbandonedEffect, currentTask, effectsAfter, type Journal, type RunnableGraph } from "glassgraph/graph";
 import { type Handover, handoversInOrder } from "../collect/collect.js";
 import { FileMerge } from "../collect/merge.js";
 import type { Child } from "./children.js";
 import { handoverOf, type State } from "./sharing.js";
-import { usageOf } from "./usage.js";
+import { countsUsage, usageOf } from "./usage.js";
 
 /** The subagent that each `subagentNode` runs. */
 export const childByNode = new WeakMap<object, Child>();
@@ -71,7 +63,7 @@ export async function withPendingWork(
     return Object(effect?.status === "done" && commandOf(effect.result as CallOutcome)?.update);
   });
   spent.push(...updates.flatMap(({ usage }) => usage ?? []));
-  const usage = graph.topology.fields.get("usage") === usageField ? state.usage : undefined;
+  const usage = countsUsage(graph) ? state.usage : undefined;
   const counted = usage ? { ...state, usage: spent.reduce(addUsage, usage) } : state;
   if (!state.files || graph.topology.fields.get("files") !== filesField) return counted;
 
