@@ -19,7 +19,7 @@ import {
 } from "glassgraph";
 import { scriptedModel } from "glassgraph/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { calls, tempDir, thread } from "./support.ts";
+import { calls, collect, tempDir, thread } from "./support.ts";
 
 const only = (node, state = Annotation.Root({ n: Annotation() })) =>
   new StateGraph(state).addNode("node", node).addEdge(START, "node");
@@ -101,8 +101,7 @@ test.each(["invoke", "stream"])("under %s, a call that needs no sync does not ov
   const tools = ["set", "get"].map((name) => tool(() => started.push(name), { name, idempotent: name === "get" }));
   const agent = createReactAgent({ llm: scriptedModel([calls(["set"], ["get"]), "Done"]), tools });
   const running = saved(only(agent, MessagesAnnotation))[how]({ messages: "Go" }, { ...thread(), subgraphs: true });
-  if (how === "stream") for await (const _ of running);
-  else await running;
+  await (how === "stream" ? collect(running) : running);
   expect(started).toEqual(["set", "get"]);
 });
 

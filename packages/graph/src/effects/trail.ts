@@ -20,8 +20,10 @@ export function trailed<T>(scope: Scope, { kind, name, key, delegates }: EffectS
   const { run, at, task } = scope;
   const inner = delegates ? new Scope(run, at, task, scope.within, scope) : undefined;
   const footprint: Footprint = { kind, name, key, status: "running", inner };
-  run.trail ??= [];
-  if (run.caller) run.trail.push(footprint);
+  if (run.caller) {
+    run.trail ??= [];
+    run.trail.push(footprint);
+  }
   return andThen(inner ? scope.track(within(inner, work)) : work(), (result) => {
     Object.assign(footprint, { status: "done", result });
     return result;

@@ -91,12 +91,13 @@ class Sealer {
       const key = keys[i] as string;
       setKey(copy as Dict, key, this.copy((source as Dict)[key], depth));
     }
-    if (Object.getOwnPropertySymbols(source).length > 0) this.fillSymbols(copy, source);
+    const symbols = Object.getOwnPropertySymbols(source);
+    if (symbols.length > 0) this.fillSymbols(copy, source, symbols);
     return copy;
   }
 
-  private fillSymbols(copy: object, source: object): void {
-    for (const symbol of Object.getOwnPropertySymbols(source)) {
+  private fillSymbols(copy: object, source: object, symbols: readonly symbol[]): void {
+    for (const symbol of symbols) {
       if (!Object.prototype.propertyIsEnumerable.call(source, symbol)) continue;
       if (this.storable) this.refuse(source, `has the key ${String(symbol)}, which cannot be stored`);
       Reflect.set(copy, symbol, Reflect.get(source, symbol));
